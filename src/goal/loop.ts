@@ -1,0 +1,106 @@
+import { Fault, messageOf } from './errors.ts';
+import type { Proof } from './evidence.ts';
+import { askPerson, decide, notReproduced } from './judge.ts';
+import type { Feedback, Goal, Stage, Turn } from './ports.ts';
+import { changesNothing, endsAtOnce, measure, prepare } from './prepare.ts';
+import { type Ending, Stop } from './verdict.ts';
+
+const MAX_IDLE_TURNS = 3;
+const SAVE_EVERY_USD = 0.5;
+
+/** Works, proves and judges until the goal ends. May throw: `endingOf` makes an ending of whatever it throws. */
+export async function pursue(goal: Goal): Promise<Ending> {
+  const { state, prover, host, store, emit } = goal;
+  let stage = await prepare(goal);
+  const atOnce = endsAtOnce(goal, stage);
+  if (atOnce) return atOnce;
+  await begin(goal, stage);
+  // Saved work, a clean merge and rebased work are proven before any turn is paid for.
+  let turn: Turn | undefined = changesNothing(stage, stage.tree) ? undefined : { tree: stage.tree };
+  let feedback: Feedback | undefined;
+  let proof: Proof | undefined;
+
+  for (;;) {
+    turn ??= await work(goal, feedback);
+    if (turn.limit && turn.tree === (proof?.tree ?? stage.tree)) return lastWord(goal, stage, proof, turn.limit);
+    const insists = turn.tree === proof?.tree;
+    emit({ type: 'phase', phase: 'proving' });
+    [proof] = await Promise.all([prover.prove(turn.tree, state.demonstrations), store.save(turn.tree)]);
+    const decision = await decide(goal, stage, proof, { ...turn, insists });
+    if (decision.kind === 'ended') return decision.ending;
+    if (decision.kind === 'not-met') feedback = decision.feedback;
+    else {
+      await record(goal, 'met', decision.verdict.reason);
+      emit({ type: 'phase', phase: 'delivering' });
+      const delivery = await host.deliver({ stage, proof, verdict: decision.verdict });
+      if (delivery.kind === 'ended') return delivery.ending;
+      if (delivery.kind === 'moved') {
+        stage = await measure(goal, stage.contract, delivery.start);
+        await begin(goal, stage);
+        [turn, proof] = [{ tree: stage.tree }, undefined];
+        continue;
+      }
+      feedback = delivery.feedback;
+    }
+    await record(goal, 'not_met', feedback.reason);
+    const end = stalled(goal) ?? turn.limit ?? goal.budget.reached()?.ending;
+    if (end) return lastWord(goal, stage, proof, end);
+    turn = undefined;
+  }
+}
+
+export function endingOf(error: unknown, signal: AbortSignal): Ending {
+  // Whatever an abort broke on its way out, the abort is the cause.
+  const cause = signal.aborted ? signal.reason : error;
+  if (cause instanceof Stop) return cause.ending;
+  const shared = cause instanceof Fault && cause.options.shared;
+  return { outcome: 'error', reason: messageOf(cause), shared, transient: shared || !(cause instanceof Fault) };
+}
+
+async function begin({ state, worker, store }: Goal, stage: Stage): Promise<void> {
+  state.base = stage.base;
+  for (const tree of [stage.baseTree, stage.tree]) if (!state.seenTrees.includes(tree)) state.seenTrees.push(tree);
+  await Promise.all([worker.begin(stage), store.save(stage.tree)]);
+}
+
+async function work({ state, budget, worker, store, emit }: Goal, feedback?: Feedback): Promise<Turn> {
+  const limit = budget.reached();
+  if (limit) throw limit;
+  const before = state.spent.usd;
+  let savedAt = before;
+  const checkpoint = async (): Promise<void> => {
+    if (state.spent.usd - savedAt < SAVE_EVERY_USD) return;
+    savedAt = state.spent.usd;
+    await store.save(await worker.take());
+  };
+  emit({ type: 'turn', turn: ++state.spent.turns });
+  try {
+    const turn = await worker.turn(feedback, checkpoint);
+    const isNew = !state.seenTrees.includes(turn.tree);
+    if (isNew) state.seenTrees.push(turn.tree);
+    state.idleTurns = isNew ? 0 : state.idleTurns + 1;
+    return turn;
+  } finally {
+    // A turn in which the model never answered was not taken.
+    if (state.spent.usd === before) state.spent.turns -= 1;
+  }
+}
+
+function record({ state, store, emit }: Goal, verdict: 'met' | 'not_met', reason: string): Promise<void> {
+  state.reason = reason;
+  emit({ type: 'verdict', verdict, reason });
+  return store.save();
+}
+
+function stalled({ state }: Goal): Ending | undefined {
+  if (state.idleTurns < MAX_IDLE_TURNS) return undefined;
+  return { outcome: 'stalled', reason: `${MAX_IDLE_TURNS} turns in a row brought no new change.` };
+}
+
+/** A goal that runs out while it waits on a person's decision ends by asking for it. */
+function lastWord(goal: Goal, stage: Stage, proof: Proof | undefined, end: Ending): Ending {
+  const { reason } = goal.state;
+  const asked = proof?.failure && askPerson(proof.failure);
+  const unseen = end.outcome === 'stalled' && proof && notReproduced(goal, stage, proof.tree, reason);
+  return asked || unseen || { ...end, reason: reason ? `${end.reason} Last verdict: ${reason}` : end.reason };
+}
