@@ -48,13 +48,14 @@ export const GoalState = z.object({
   work: ObjectId.optional(),
   seenTrees: z.array(ObjectId),
   idleTurns: Count,
+  /** The last verdict's reason. */
   reason: z.string(),
   /** The worker's latest hand-over notes and the commands that it asked to have demonstrated. */
   notes: z.string(),
   demonstrations: z.array(z.string()),
   /** The latest verdict and the evidence that it was about: the same evidence is never judged twice. */
   judged: z.object({ evidence: z.string(), verdict: Verdict }).optional(),
-  ending: z.object({ outcome: Outcome, transient: z.boolean(), at: z.string() }).optional(),
+  ending: z.object({ outcome: Outcome, reason: z.string(), transient: z.boolean(), at: z.string() }).optional(),
   /** The run that has claimed the goal. */
   holder: z.object({ run: z.number(), attempt: z.number(), claim: z.string(), until: z.string() }).optional(),
   statusComment: z.number().optional(),
@@ -77,7 +78,7 @@ export function newState(
   const concluded = previous && {
     goal: previous.request.title,
     outcome: previous.ending?.outcome ?? 'cleared',
-    reason: previous.reason,
+    reason: previous.ending?.reason ?? previous.reason,
   };
   return {
     version: STATE_VERSION,
