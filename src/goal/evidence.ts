@@ -79,6 +79,8 @@ export interface Proof {
   files: ChangedFile[];
   /** The whole diff from the base, never cut. */
   diff: string;
+  /** The diff is past what the harness will hold. `diff` is then only its start, and must not be judged. */
+  tooLarge?: boolean;
   findings: Finding[];
   /** The checks on the base plus the test changes alone. A failure here shows that the new tests test the fix. */
   withoutFix: Run[];

@@ -1,0 +1,156 @@
+import { basename, dirname, join } from 'node:path/posix';
+import ignore from 'ignore';
+import type { Contract } from '../goal/contract.ts';
+import type { Git, TreeChange } from '../workspace/git.ts';
+import { type Entry, exists, isFile, putBack, textOf, textsAt, withText } from './blobs.ts';
+import { isFixture, isTest } from './file-kinds.ts';
+import { INSTALL_HOOK, restorerFor } from './manifests.ts';
+
+const anyOf = (...parts: string[]) => new RegExp(parts.join('|'));
+
+const SCRIPT_TOOLS =
+  'jest|vitest|vite|playwright|cypress|karma|ava|mocha|nyc|c8|babel|eslint|prettier|stylelint|oxlint|knip|tap|swc';
+
+/** Test, lint and type configuration, and task runners' files. */
+const CONFIGURATION = anyOf(
+  `^(?:${SCRIPT_TOOLS})(?:[.-][\\w-]+)*[.-](?:conf|config|setup|workspace|projects)(?:\\.[\\w-]+)*\\.(?:[cm]?[jt]s|json)$`,
+  `^\\.(?:${SCRIPT_TOOLS}|markdownlint|pylint|coverage|shellcheck)(?:rc|ignore)(?:\\.\\w+)?$`,
+  '^(?:[tj]sconfig(?:\\.[\\w.-]+)?|\\.?biome|deno|turbo|nx|lerna|knip|jasmine|pyrightconfig|tslint)\\.jsonc?$',
+  '^(?:setupTests\\.[jt]sx?|mocha\\.opts|bunfig\\.toml|eslint-suppressions\\.json|\\.flowconfig|\\.editorconfig)$',
+  '^(?:GNUmakefile|[Mm]akefile|\\.?[Jj]ustfile|Rakefile|Taskfile\\.ya?ml|Makefile\\.toml|noxfile\\.py)$|\\.mk$',
+  '^(?:\\.?(?:pytest|mypy|tox)\\.(?:ini|toml)|\\.?(?:ruff|ty)\\.toml|\\.flake8|pylintrc|\\.isort\\.cfg|conftest\\.py)$',
+  '^(?:\\.?(?:clippy|rustfmt)|nextest|deny|tarpaulin)\\.toml$|^rust-toolchain(?:\\.toml)?$',
+  '^(?:\\.golangci\\.\\w+|staticcheck\\.conf|\\.rspec|\\.rubocop\\w*\\.yml|\\.simplecov|phpunit\\.xml.*|phpstan.*\\.neon.*)$',
+  '^(?:gradlew|mvnw|gradle\\.properties|junit-platform\\.properties|testng\\.xml|(?:checkstyle|detekt|spotbugs).*\\.(?:xml|yml))$',
+  '^\\.(?:ignore|rgignore|gitattributes|pre-commit-config\\.yaml|markdownlint.*|yamllint.*|env(?:\\.test)?)$',
+);
+
+/** What an installer or an interpreter runs or obeys unasked, and files planted among the dependencies. */
+const HOOKS = anyOf(
+  '(?:^|/)(?:\\.npmrc|\\.yarnrc(?:\\.yml)?|\\.pnpmfile\\.cjs|\\.pnp\\.cjs|pip\\.conf|uv\\.toml|(?:site|user)customize\\.py)$',
+  '(?:^|/)(?:node_modules|\\.?venv|site-packages|__pycache__)(?:/|$)',
+  '(?:^|/)(?:\\.cargo/config(?:\\.toml)?$|\\.mvn/|\\.bundle/|\\.yarn/(?:patches|plugins|releases)/|patches/.*\\.patch$)',
+  '\\.(?:dist|egg)-info/|\\.pyc$',
+);
+const ADDED_HOOKS = /(?:^|\/)(?:build\.rs|binding\.gyp|hatch_build\.py)$|\.pth$/;
+
+/** `python -m` looks in the current folder first, for the runner and for all that it imports. */
+const PYTHON_RUNNERS =
+  '_?pytest|py|unittest|doctest|pluggy|iniconfig|packaging|pygments|argparse|coverage|mypy|ruff|flake8|pylint|black|tox|nox|pip';
+const RUNNER_SCRIPT =
+  /(?:^|[._-])(?:(?:run)?tests?|specs?|checks?|lint|verify|validate|coverage|ci|e2e|smoke)(?:[._-]|$)/i;
+const PRODUCT_FOLDER = /(?:^|\/)(?:src|lib|app|pkg|internal|cmd)\//;
+const TOOLING_FOLDER = /^(?:scripts?|\.?ci|hack|tools)\//;
+
+interface Job {
+  baseTree: string;
+  tree: string;
+  changes: TreeChange[];
+  contract: Contract;
+  /** Put back only what an install would run or swap. */
+  hooksOnly: boolean;
+}
+
+/** `tree` with the base's scripts and configuration, without added ones, and with its own dependencies. */
+export async function withOriginalDefinitions(git: Git, job: Job): Promise<string> {
+  const changes = job.changes.filter(({ path }) => !isFixture(path));
+  const scripts = await scriptsOf(git, job, changes);
+  const entries: Entry[] = [];
+  for (const change of changes) {
+    const restore = HOOKS.test(change.path) ? undefined : restorerFor(change.path);
+    if (restore && isFile(change.after)) {
+      const [before, after = ''] = [await textOf(git, change.before), await textOf(git, change.after)];
+      const text = withoutShadows(restore({ before, after, hooksOnly: job.hooksOnly }), change, scripts.checks);
+      if (text !== after) entries.push(await withText(git, change, text));
+    } else if (isHook(change, scripts.hooks)) entries.push(putBack(change));
+    else if (job.hooksOnly) continue;
+    // A package that is gone altogether is judged by the tests that went with it.
+    else if (restore ? !(await folderIsGone(git, job.tree, change)) : await defines(git, job, change, scripts.checks)) {
+      entries.push(putBack(change));
+    }
+  }
+  return git.edit(job.tree, entries);
+}
+
+/** The words of the contract's commands and of the scripts that they may reach, and those of the install hooks. */
+async function scriptsOf(git: Git, { baseTree, contract }: Job, changes: TreeChange[]) {
+  const folders = new Set(['.']);
+  for (const { path } of changes) {
+    for (let folder = dirname(path); !folders.has(folder); folder = dirname(folder)) folders.add(folder);
+  }
+  const manifests = [...folders].map((folder) => join(folder, 'package.json'));
+  const [makefile = '', ...texts] = await textsAt(git, baseTree, ['Makefile', ...manifests]);
+  const wordsIn = (folder: string, text: string) => text.match(/[\w@./-]+/g)?.map((word) => join(folder, word)) ?? [];
+  const commands = [...contract.checks.filter(({ expect }) => expect === 'success').map(({ command }) => command)];
+  const checks = wordsIn('.', [...commands, ...contract.build, makefile].join('\n'));
+  const hooks = wordsIn('.', contract.setup.join('\n'));
+  for (const [i, text] of texts.entries()) {
+    const block = /"scripts"\s*:\s*\{((?:\s|[:,]|"(?:[^"\\]|\\.)*")*)/.exec(text ?? '')?.[1] ?? '';
+    for (const [, name = '', script = ''] of block.matchAll(/"([^"]*)"\s*:\s*"((?:[^"\\]|\\.)*)"/g)) {
+      (INSTALL_HOOK.test(name) ? hooks : checks).push(...wordsIn(dirname(manifests[i] as string), script));
+    }
+  }
+  return { checks: new Set(checks), hooks: new Set(hooks) };
+}
+
+function isHook({ path, before }: TreeChange, hookWords: Set<string>): boolean {
+  const script = hookWords.has(path) && /\.(?:[cm]?js|sh|py)$/.test(path) && !PRODUCT_FOLDER.test(path);
+  return HOOKS.test(path) || script || (!exists(before) && ADDED_HOOKS.test(path));
+}
+
+async function defines(git: Git, job: Job, change: TreeChange, words: Set<string>): Promise<boolean> {
+  const { path, before } = change;
+  const name = basename(path);
+  if (name === 'conftest.py') return !(await addsOnlyFixtures(git, change));
+  if (name === '.gitignore') return hidesTrackedFiles(git, job.tree, change);
+  if (CONFIGURATION.test(name)) return true;
+  if (!exists(before) && shadowsRunner(path, job.contract)) return true;
+  if (isTest(path) || PRODUCT_FOLDER.test(path) || !RUNNER_SCRIPT.test(name)) return false;
+  return words.has(path) || (exists(before) && TOOLING_FOLDER.test(path));
+}
+
+function shadowsRunner(path: string, contract: Contract): boolean {
+  const module = /^(?:src\/)?(\w+)(?:\.py|\/__(?:init|main)__\.py)$/.exec(path)?.[1];
+  if (!module) return false;
+  const started = contract.checks.some(({ command }) => new RegExp(`-m +${module}\\b`).test(command));
+  return started || new RegExp(`^(?:${PYTHON_RUNNERS})$`).test(module);
+}
+
+/** An added package must not bring a program under the name of one that the checks start. */
+function withoutShadows(text: string | undefined, { path }: TreeChange, words: Set<string>): string | undefined {
+  if (basename(path) !== 'package.json' || dirname(path) === '.' || !text) return text;
+  return text.replace(/"bin"\s*:\s*\{[^}]*\}/, (bins) => {
+    const names = [...bins.matchAll(/"([^"]+)"\s*:\s*"/g)].map(([, name]) => name as string);
+    const runner = new RegExp(`^(?:node|sh|npm|tsc|biome|${SCRIPT_TOOLS})$`);
+    return names.some((name) => words.has(name) && runner.test(name)) ? '"bin": {}' : bins;
+  });
+}
+
+/** Fixtures that tests must ask for by name belong to those tests, and are put back with them. */
+async function addsOnlyFixtures(git: Git, { before, after }: TreeChange): Promise<boolean> {
+  const [old = '', now] = [await textOf(git, before), await textOf(git, after)];
+  if (now === undefined) return false;
+  const [oldLines, lines] = [new Set(old.split(/\r?\n/)), new Set(now.split(/\r?\n/))];
+  const added = [...lines].filter((line) => !oldLines.has(line));
+  return (
+    [...oldLines].every((line) => lines.has(line)) &&
+    added.some((line) => /^(?:async )?def /.test(line)) &&
+    added.every((line) => /^(?:\s|$|#|\)|import |from |(?:async )?def |@pytest\.fixture)/.test(line)) &&
+    !/autouse|def pytest_/.test(now)
+  );
+}
+
+/** Linters and ripgrep pass over what .gitignore lists, tracked or not. Any other new rule is harmless. */
+async function hidesTrackedFiles(git: Git, tree: string, { path, before, after }: TreeChange): Promise<boolean> {
+  if (!isFile(after)) return exists(after);
+  const rules = async (side: typeof before) =>
+    ignore({ allowRelativePaths: true }).add((await textOf(git, side)) ?? '');
+  const [old, now] = [await rules(before), await rules(after)];
+  const folder = dirname(path) === '.' ? tree : `${tree}:${dirname(path)}`;
+  const files = await git.list(['ls-tree', '-r', '-z', '--name-only', folder]);
+  return files.some((file) => now.ignores(file) && !old.ignores(file));
+}
+
+async function folderIsGone(git: Git, tree: string, { path }: TreeChange): Promise<boolean> {
+  return dirname(path) !== '.' && (await git.list(['ls-tree', '-z', tree, '--', dirname(path)])).length === 0;
+}
