@@ -1,13 +1,14 @@
-import { readFile } from 'node:fs/promises';
-import { EXCERPT_BUDGET, excerpt } from '../text/excerpt.ts';
+import { createReadStream } from 'node:fs';
+import { EXCERPT_BUDGET, Excerpter } from '../text/excerpt.ts';
 
-/** The excerpt of a log file. If it leaves out anything of substance, it says that the whole is at `inView`. */
+/** The excerpt of a log file. If it leaves anything out, it says what, and that the whole is at `inView`. */
 export async function excerptLog(
   log: { path: string; inView: string; bytes: number },
   budget = EXCERPT_BUDGET,
 ): Promise<string> {
-  const text = await readFile(log.path, 'utf8');
-  if (text.length <= budget) return text;
-  const note = `\n[whole output: ${log.inView}]`;
-  return excerpt(text, budget - note.length) + note;
+  if (log.bytes === 0) return '';
+  const excerpter = new Excerpter({ budget, whole: log.inView });
+  // A background job may still be writing, so the reading ends where the command did.
+  for await (const chunk of createReadStream(log.path, { encoding: 'utf8', end: log.bytes - 1 })) excerpter.push(chunk);
+  return excerpter.end();
 }
