@@ -1,0 +1,40 @@
+import { Fault, messageOf } from '../../goal/errors.ts';
+import { type GitHub, statusOf } from '../client.ts';
+import { fileOf } from './results.ts';
+
+/** Starts each workflow on the branch. A file may be given by its name or by its path. */
+export async function dispatchWorkflows(
+  github: GitHub,
+  { files, branch }: { files: string[]; branch: string },
+): Promise<void> {
+  const names = [...new Set(files.map(fileOf))];
+  const own = fileOf(github.run.workflowPath);
+  if (names.includes(own)) {
+    const message = `\`wait-for-ci\` names ${own}, the workflow that Goalpost runs in. Name your CI workflow instead.`;
+    throw new Fault(message, { shared: true });
+  }
+  for (const file of names) {
+    try {
+      await github.api.rest.actions.createWorkflowDispatch({ ...github.repo, workflow_id: file, ref: branch });
+    } catch (error) {
+      const remedy = remedyFor(error);
+      const message = `Could not start ${file} on ${branch}: ${remedy ?? `${messageOf(error)}. Try again later.`}`;
+      throw new Fault(message, { shared: remedy !== undefined, cause: error });
+    }
+  }
+}
+
+function remedyFor(error: unknown): string | undefined {
+  const [status, message] = [statusOf(error), messageOf(error)];
+  if (status === 404) {
+    return 'there is no such workflow. `wait-for-ci` takes the names of files in .github/workflows on the default branch.';
+  }
+  if (/not accessible/i.test(message))
+    return 'the token may not start workflows. Add `actions: write` to its permissions.';
+  if (/disabled/i.test(message)) return "the workflow is disabled. Enable it on the repository's Actions tab.";
+  if (/required input/i.test(message)) return 'it has a required input. Give each of its inputs a default.';
+  if (/workflow_dispatch/.test(message)) {
+    return 'it has no `workflow_dispatch` trigger. Add `workflow_dispatch:` under its `on:`, on the default branch.';
+  }
+  return undefined;
+}
