@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, posix } from 'node:path';
 import type { Git, TreeChange } from '../workspace/git.ts';
 
 export type Side = TreeChange['before'];
@@ -12,6 +12,15 @@ const OVERLAP_BYTES = 2 ** 16;
 export const exists = (side: Side) => side.mode !== '000000';
 export const isFile = (side: Side) => side.mode.startsWith('100');
 export const putBack = ({ path, before }: TreeChange): Entry => ({ path, ...before });
+
+/** Every folder that holds one of the paths, however deep, with `.` first. */
+export function foldersAbove(paths: string[]): string[] {
+  const folders = new Set(['.']);
+  for (const path of paths) {
+    for (let folder = posix.dirname(path); !folders.has(folder); folder = posix.dirname(folder)) folders.add(folder);
+  }
+  return [...folders];
+}
 
 export async function textOf(git: Git, side: Side): Promise<string | undefined> {
   return isFile(side) ? (await git.blobs([side.oid]))[0]?.toString() : undefined;

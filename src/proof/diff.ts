@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { ChangedFile, Proof } from '../goal/evidence.ts';
 import type { Git, TreeChange } from '../workspace/git.ts';
 import { putBack } from './blobs.ts';
+import { changedLines } from './patch-lines.ts';
 import { classify, summary } from './summaries.ts';
 
 /** Several times what any model can read. */
@@ -86,5 +87,12 @@ async function readPatches(git: Git, from: string, to: string): Promise<{ patche
     const header = section.slice(0, section.indexOf('\n') + 1);
     sections.push(sections.at(-1)?.startsWith(header) ? sections.pop() + section : section);
   }
-  return { patches: files.map((file, i) => ({ file, text: sections[i] ?? '' })) };
+  return { patches: files.map((file, i) => withCounts(file, sections[i] ?? '')) };
+}
+
+/** Git counts no lines in a file with a NUL byte. */
+function withCounts(file: ChangedFile, text: string): FilePatch {
+  if (file.additions + file.deletions > 0) return { file, text };
+  const { added, removed } = changedLines(text);
+  return { file: { ...file, additions: added.length, deletions: removed.length }, text };
 }

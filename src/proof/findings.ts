@@ -1,9 +1,10 @@
 import { basename } from 'node:path/posix';
 import type { ChangedFile, Finding } from '../goal/evidence.ts';
+import { clip } from '../text/clip.ts';
 import type { FilePatch } from './diff.ts';
 import { isCode, isDocument, isFixture, isSnapshot, isTest } from './file-kinds.ts';
 import { changedLines } from './patch-lines.ts';
-import { clip, list } from './wording.ts';
+import { list } from './wording.ts';
 
 const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join('|'));
 

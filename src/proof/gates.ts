@@ -2,21 +2,21 @@ import { type Check, isGate } from '../goal/contract.ts';
 import type { CheckRun, Failure, Finding, Proof, Run } from '../goal/evidence.ts';
 import type { TreeChange } from '../workspace/git.ts';
 import { passed } from './commands.ts';
-import { failedRuns, movedGoalposts, outputs, redChecks, rewritten, whatHappened } from './failures.ts';
+import { failedRuns, movedGoalposts, redChecks, rewritten, whatHappened } from './failures.ts';
 import { isLock, isTest } from './file-kinds.ts';
+import { countFindings, hollowPass } from './hollow-passes.ts';
 import { narrowedTo } from './narrow.ts';
 import { withOriginalDefinitions } from './original-definitions.ts';
 import { withOriginalTests, withTestChangesAlone } from './original-tests.ts';
-import { inFull, redGates, type Step, type Trial, type Trials } from './trials.ts';
-import { named } from './wording.ts';
+import { inFull, redGates, runsTests, type Step, type Trial, type Trials } from './trials.ts';
 
 export type Judgement = Pick<Proof, 'failure' | 'checks' | 'findings' | 'withoutFix'>;
 
-const runsTests = (check: Check) => check.expect === 'success' && !check.static;
+const FINDING_BUDGET = 1_500;
 
 /** Puts a tree through every gate, cheapest first, and gathers the evidence if it passes them all. */
 export async function judge(trials: Trials, tree: string, changes: TreeChange[]): Promise<Judgement> {
-  const { commands, contract } = trials.ground;
+  const { commands, contract, base } = trials.ground;
   const trial = await runContract(trials, tree, changes);
   const checks = contract.checks.flatMap((check) => trial.checks.findLast((run) => run.check === check) ?? []);
   const findings = checks.filter(passed).flatMap((run) => countFindings(trials, run));
@@ -38,7 +38,12 @@ export async function judge(trials: Trials, tree: string, changes: TreeChange[])
     });
   }
 
-  const failure = await holdToOriginals(trials, { tree, changes, checks, findings });
+  const failure = await holdToOriginals(trials, {
+    tree,
+    changes: changes.filter(({ path }) => !base.merge?.conflicts.includes(path)),
+    runs: new Map(checks.map((run) => [run.check, run])),
+    findings,
+  });
   return failure ? ending(failure) : { checks, findings, withoutFix: await withoutFix(trials, changes) };
 }
 
@@ -68,54 +73,78 @@ async function steadily(trials: Trials, tree: string, steps: Step[], options: { 
   return { ...second, checks: second.checks.map((run) => (flaky(run) ? { ...run, flaky: true } : run)) };
 }
 
-async function holdToOriginals(
-  trials: Trials,
-  proof: { tree: string; changes: TreeChange[]; checks: CheckRun[]; findings: Finding[] },
-): Promise<Failure | undefined> {
-  const { git, commands, contract, base, baseTree } = trials.ground;
-  const changes = proof.changes.filter(({ path }) => !base.merge?.conflicts.includes(path));
-  const gates = contract.checks.filter((check) => isGate(check) && !isNew(trials, check));
-  const moved = async (what: 'tests' | 'definitions', from: string, to: string, runs: Run[]) => {
-    const paths = (await git.changes(from, to)).map(({ path }) => path);
-    const edits = changes.filter(({ path }) => paths.includes(path)).map(({ path, after }) => ({ path, ...after }));
-    // A manifest that was put back is printed anew, so its real change reads better.
-    const patch = what === 'tests' ? git.patch(from, to) : git.patch(baseTree, await git.edit(baseTree, edits));
-    return movedGoalposts(commands, { what, runs, paths, patch: await patch });
-  };
-  let { checks } = proof;
+/** A green tree on its way through the runs with the originals. */
+interface Candidate {
+  tree: string;
+  /** Without the files that a merge left in conflict, which have no usable original. */
+  changes: TreeChange[];
+  /** The latest run of each check: in the end, the one on the tree that is closest to the original. */
+  runs: Map<Check, CheckRun>;
+  findings: Finding[];
+}
 
-  const job = { baseTree, tree: proof.tree, changes, contract };
-  const defined = await withOriginalDefinitions(git, { ...job, hooksOnly: contract.definitionsMayChange });
-  if (defined !== proof.tree && gates.length > 0) {
-    const trial = await steadily(trials, defined, leadingUpTo(trials, gates.map(inFull)));
-    const red = failuresOf(trial, gates);
-    if (red.length > 0) return moved('definitions', defined, proof.tree, red);
-    checks = trial.checks;
-  }
+async function holdToOriginals(trials: Trials, candidate: Candidate): Promise<Failure | undefined> {
+  const { git, contract, baseTree } = trials.ground;
+  const { tree, changes } = candidate;
+  const gates = contract.checks.filter(isGate);
+  if (gates.length === 0) return undefined;
+  const restored = (hooksOnly: boolean) =>
+    withOriginalDefinitions(git, { baseTree, tree, changes, contract, hooksOnly });
+  const [fresh, known] = [
+    gates.filter((check) => isNew(trials, check)),
+    gates.filter((check) => !isNew(trials, check)),
+  ];
 
-  // On top of the original definitions, or a changed test and a changed script could cover for each other.
-  const tested = await withOriginalTests(git, defined, changes);
-  const held = gates.filter((check) => runsTests(check) && !trials.wasGreen(check));
-  const strict = contract.testsMayChange ? [] : held;
-  if (tested !== defined && strict.length > 0) {
-    const trial = await trials.run(tested, leadingUpTo(trials, strict.map(inFull)));
-    const red = failuresOf(trial, strict);
-    if (red.length > 0) return moved('tests', tested, defined, red);
-    checks = trial.checks;
-  }
-  for (const run of checks.filter(({ check }) => held.includes(check))) {
-    const failure = await hollowPass(trials, run, changes);
+  const defined = await restored(contract.definitionsMayChange);
+  const failure =
+    (await passesOn(trials, candidate, { what: 'definitions', from: tree, to: defined, checks: known })) ??
+    (fresh.length > 0
+      ? await passesOn(trials, candidate, { what: 'definitions', from: tree, to: await restored(true), checks: fresh })
+      : undefined);
+  return failure ?? holdToTests(trials, candidate, defined, known.filter(runsTests));
+}
+
+/** On top of the original definitions, or a changed test and a changed script could cover for each other. */
+async function holdToTests(trials: Trials, candidate: Candidate, defined: string, checks: Check[]) {
+  if (checks.length === 0) return undefined;
+  const { git, commands, contract } = trials.ground;
+  const tested = await withOriginalTests(git, defined, candidate.changes);
+  const red = checks.filter((check) => !trials.wasGreen(check));
+  const green = checks.filter((check) => trials.wasGreen(check));
+  const held = contract.testsMayChange ? [] : red;
+  const moved = await passesOn(trials, candidate, { what: 'tests', from: defined, to: tested, checks: held });
+  if (moved) return moved;
+  for (const check of red) {
+    const failure = await hollowPass(trials, candidate.runs.get(check) as CheckRun);
     if (failure) return failure;
   }
-
-  const green = gates.filter((check) => runsTests(check) && trials.wasGreen(check));
   const steps = affordable(trials, green, (check) => check.narrow);
   if (tested === defined || steps.length === 0) return undefined;
   for (const run of failuresOf(await trials.run(tested, leadingUpTo(trials, steps)), green)) {
-    const detail = `With the original tests, ${whatHappened(run)}:\n${await commands.output(run, 1500)}`;
-    proof.findings.push({ kind: 'original test fails', file: '', detail });
+    const detail = `With the original tests, ${whatHappened(run)}:\n${await commands.output(run, FINDING_BUDGET)}`;
+    candidate.findings.push({ kind: 'original test fails', file: '', detail });
   }
   return undefined;
+}
+
+/** Requires checks that pass on the tree `from` to pass on `to`, which has the original tests or definitions. */
+async function passesOn(
+  trials: Trials,
+  candidate: Candidate,
+  { what, from, to, checks }: { what: 'tests' | 'definitions'; from: string; to: string; checks: Check[] },
+): Promise<Failure | undefined> {
+  if (from === to || checks.length === 0) return undefined;
+  const { git, commands, baseTree } = trials.ground;
+  const steps = leadingUpTo(trials, checks.map(inFull));
+  const trial = await (what === 'tests' ? trials.run(to, steps) : steadily(trials, to, steps));
+  for (const run of trial.checks) if (checks.includes(run.check)) candidate.runs.set(run.check, run);
+  const runs = failuresOf(trial, checks);
+  if (runs.length === 0) return undefined;
+  const paths = new Set((await git.changes(to, from)).map(({ path }) => path));
+  const edits = candidate.changes.filter(({ path }) => paths.has(path)).map(({ path, after }) => ({ path, ...after }));
+  // A manifest that was put back is printed anew, so its change from the base reads better.
+  const patch = await (what === 'tests' ? git.patch(to, from) : git.patch(baseTree, await git.edit(baseTree, edits)));
+  return movedGoalposts(commands, { what, runs, paths: [...paths], patch });
 }
 
 /** The work creates this check, so it has no original. */
@@ -131,7 +160,7 @@ function failuresOf(trial: Trial, checks: Check[]): Run[] {
 /** The steps, with the quick checks that come before them in the contract, since one may build what they need. */
 function leadingUpTo(trials: Trials, steps: Step[]): Step[] {
   const { checks } = trials.ground.contract;
-  const last = checks.findLastIndex((check) => steps.some((step) => step.check === check));
+  const last = Math.max(...steps.map(({ check }) => checks.indexOf(check)));
   const mayBuild = (check: Check) => check.expect === 'success' && !check.repeat && !trials.isSlow(check);
   return checks
     .slice(0, last + 1)
@@ -146,43 +175,6 @@ function affordable(trials: Trials, checks: Check[], narrow: (check: Check) => s
     if (command) return { check, command };
     return trials.ground.timeLeftMs() > 2000 * trials.seconds(check) ? inFull(check) : [];
   });
-}
-
-/** A check that was red and now exits with 0, although its own output shows that the tests did not pass. */
-async function hollowPass(trials: Trials, run: CheckRun, changes: TreeChange[]): Promise<Failure | undefined> {
-  const { commands, contract } = trials.ground;
-  const before = trials.before(run.check) as CheckRun;
-  const failure = async (kind: Failure['kind'], what: string): Promise<Failure> => ({
-    kind,
-    reason: `${named(run.command)} exits with 0, but ${what}.`,
-    detail:
-      `${await outputs(commands, [run])}\n\nThe tests that ran at the start have to run to their end and pass. ` +
-      'Remove whatever ends the process early, skips them or overrides the exit code. If fewer tests are right, ' +
-      'call give_up with the reason, so that a person can decide.',
-  });
-  if (commands.reportedFailures(run) > 0 && commands.reportedFailures(before) > 0) {
-    return failure('checks', 'its output still reports failing tests');
-  }
-  if (!before.tests) return undefined;
-  // Another runner or reporter may give no count that can be read.
-  const mayBeUnread = run.tests === undefined && contract.definitionsMayChange && changes.length > 0;
-  if (!run.tests && !mayBeUnread) return failure('checks', `no test ran, where ${before.tests} ran at the start`);
-  if (contract.testsMayChange || contract.definitionsMayChange || (run.tests ?? 0) >= before.tests) return undefined;
-  return failure('goalposts', `only ${run.tests} of the ${before.tests} original tests ran`);
-}
-
-function countFindings(trials: Trials, run: CheckRun): Finding[] {
-  if (!runsTests(run.check) || run.command !== run.check.command) return [];
-  const before = trials.before(run.check)?.tests ?? 0;
-  const finding = (kind: string, what: string) => [{ kind, file: '', detail: `${named(run.command)} ${what}.` }];
-  if (trials.ground.commands.reportedFailures(run) > 0) {
-    return finding('failures in a passing run', 'exits with 0, but its output reports failing tests');
-  }
-  if (run.tests === 0 || (run.tests === undefined && before > 0)) {
-    return finding('no tests ran', `passed, but reports no test as run (${before} at the start)`);
-  }
-  if (run.tests === undefined || run.tests >= before) return [];
-  return finding('fewer tests ran', `ran ${run.tests} of the ${before} tests that it ran at the start`);
 }
 
 async function withoutFix(trials: Trials, changes: TreeChange[]): Promise<Run[]> {

@@ -2,7 +2,7 @@ import { basename, dirname, join } from 'node:path/posix';
 import ignore from 'ignore';
 import type { Contract } from '../goal/contract.ts';
 import type { Git, TreeChange } from '../workspace/git.ts';
-import { type Entry, exists, isFile, putBack, textOf, textsAt, withText } from './blobs.ts';
+import { type Entry, exists, foldersAbove, isFile, putBack, textOf, textsAt, withText } from './blobs.ts';
 import { isFixture, isTest } from './file-kinds.ts';
 import { INSTALL_HOOK, restorerFor } from './manifests.ts';
 
@@ -74,11 +74,7 @@ export async function withOriginalDefinitions(git: Git, job: Job): Promise<strin
 
 /** The words of the contract's commands and of the scripts that they may reach, and those of the install hooks. */
 async function scriptsOf(git: Git, { baseTree, contract }: Job, changes: TreeChange[]) {
-  const folders = new Set(['.']);
-  for (const { path } of changes) {
-    for (let folder = dirname(path); !folders.has(folder); folder = dirname(folder)) folders.add(folder);
-  }
-  const manifests = [...folders].map((folder) => join(folder, 'package.json'));
+  const manifests = foldersAbove(changes.map(({ path }) => path)).map((folder) => join(folder, 'package.json'));
   const [makefile = '', ...texts] = await textsAt(git, baseTree, ['Makefile', ...manifests]);
   const wordsIn = (folder: string, text: string) => text.match(/[\w@./-]+/g)?.map((word) => join(folder, word)) ?? [];
   const commands = [...contract.checks.filter(({ expect }) => expect === 'success').map(({ command }) => command)];

@@ -9,7 +9,8 @@ import { isDocument } from './file-kinds.ts';
 import { mergeFindings, scanDiff } from './findings.ts';
 import { forbidden, savable } from './forbidden.ts';
 import { type Judgement, judge } from './gates.ts';
-import { Trials } from './trials.ts';
+import { unseen } from './summaries.ts';
+import { runsTests, Trials } from './trials.ts';
 
 export { savable };
 
@@ -78,7 +79,7 @@ export function createProver(options: ProverOptions): Prover {
         judged.set(tree, judgement);
       }
       const shown = judgement.failure ? [] : await demonstrate(trials, tree, demonstrations);
-      const findings = mergeFindings([...judgement.findings, ...scanDiff(patches)]);
+      const findings = mergeFindings([...judgement.findings, ...scanDiff(patches), ...unseen(diff.files)]);
       const proof = { tree, ...judgement, ...diff, findings, demonstrations: shown };
       return { ...proof, tested: wasTested(proof) };
     },
@@ -137,7 +138,7 @@ async function demonstrate(trials: Trials, tree: string, commands: string[]): Pr
 function wasTested({ files, checks, demonstrations }: Omit<Proof, 'tested'>): boolean {
   if (files.length > 0 && files.every(({ path }) => isDocument(path))) return false;
   return (
-    checks.some(({ check, tests }) => check.expect === 'success' && !check.static && tests !== 0) ||
+    checks.some(({ check, tests }) => runsTests(check) && tests !== 0) ||
     demonstrations.some(({ before, after }) => passed(after) && (!passed(before) || before.output !== after.output))
   );
 }

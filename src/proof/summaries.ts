@@ -2,10 +2,10 @@ import { isUtf8 } from 'node:buffer';
 import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path/posix';
-import type { ChangedFile } from '../goal/evidence.ts';
+import type { ChangedFile, Finding } from '../goal/evidence.ts';
 import type { Git, TreeChange } from '../workspace/git.ts';
-import { exists, isFile, scanBlobs } from './blobs.ts';
-import { isCode, isLock, isTest } from './file-kinds.ts';
+import { exists, foldersAbove, isFile, scanBlobs, textsAt } from './blobs.ts';
+import { isCode, isDocument, isLock, isTest } from './file-kinds.ts';
 import { changedLines } from './patch-lines.ts';
 import { list } from './wording.ts';
 
@@ -66,6 +66,13 @@ async function present(git: Git, tree: string, paths: string[]): Promise<Set<str
 }
 
 async function markedGenerated(git: Git, tree: string, paths: string[]): Promise<Set<string>> {
+  // Asking git needs an index, which takes time in a large repository.
+  const rules = await textsAt(
+    git,
+    tree,
+    foldersAbove(paths).map((folder) => join(folder, '.gitattributes')),
+  );
+  if (!rules.some((text) => text?.includes('linguist-generated'))) return new Set();
   const env = { GIT_INDEX_FILE: join(git.dir, `index-${randomUUID()}`) };
   try {
     await git.run(['read-tree', tree], { env });
@@ -75,6 +82,19 @@ async function markedGenerated(git: Git, tree: string, paths: string[]): Promise
   } finally {
     await rm(env.GIT_INDEX_FILE, { force: true });
   }
+}
+
+/** A generated file is taken on trust only as the product of some other change, and only if it was there before. */
+export function unseen(files: ChangedFile[]): Finding[] {
+  const alone = files.every(({ path, summarised }) => summarised === 'generated' || isTest(path) || isDocument(path));
+  const paths = files
+    .filter(
+      ({ summarised, status }) => summarised === 'generated' && (status === 'added' || (alone && status !== 'deleted')),
+    )
+    .map(({ path }) => path);
+  const why = alone ? 'No source changed with them' : 'They are new';
+  const detail = `Summarised as generated: ${list(paths)}. ${why}, so they may be written by hand.`;
+  return paths.length > 0 ? [{ kind: 'generated file not shown', file: paths[0] as string, detail }] : [];
 }
 
 /** What stands in the diff for a summarised file. `patch` is empty when it is binary or too large to read. */

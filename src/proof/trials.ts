@@ -31,6 +31,7 @@ export interface Ground {
 }
 
 export const inFull = (check: Check): Step => ({ check, command: check.command });
+export const runsTests = (check: Check) => check.expect === 'success' && !check.static;
 export const redGates = (runs: CheckRun[]) => runs.filter((run) => isGate(run.check) && !passed(run));
 
 /** An install that never ran at baseline has no time to go by. */
@@ -41,6 +42,7 @@ export class Trials {
   baseline: Trial = { checks: [], rewritten: [] };
   readonly #seconds = new Map<string, number>();
   readonly #done = new Map<string, Trial[]>();
+  readonly #watched = new WeakSet<Trial>();
   readonly #shown = new Map<string, Run>();
 
   constructor(readonly ground: Ground) {}
@@ -95,8 +97,6 @@ export class Trials {
     if (options.watch) this.#watched.add(trial);
     return trial;
   }
-
-  readonly #watched = new WeakSet<Trial>();
 
   /** A command that is no check, in a view of its own. A failed build is part of what it shows. */
   async demonstrate(tree: string, command: string): Promise<Run> {

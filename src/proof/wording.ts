@@ -1,3 +1,5 @@
+import { clip, oneLine } from '../text/clip.ts';
+
 /** The first few names, and a count of the rest. */
 export function list(names: string[], most = 10): string {
   const unique = [...new Set(names)];
@@ -5,13 +7,9 @@ export function list(names: string[], most = 10): string {
   return unique.slice(0, most).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }
 
-export function clip(text: string, most: number): string {
-  return text.length > most ? `${text.slice(0, most).toWellFormed()}…` : text;
-}
-
 /** A command as it appears in a sentence. */
 export function named(command: string): string {
-  return `\`${clip(command.trim().replace(/\s+/g, ' '), 120)}\``;
+  return `\`${clip(oneLine(command), 120)}\``;
 }
 
 export function shellWord(word: string): string {
