@@ -32,7 +32,7 @@ function join(head: string, tail: string): string {
   while (end > Math.max(head.length >> 1, head.length - ENDING) && WORD.test(head.charAt(end - 1))) end--;
   let start = 0;
   while (start < tail.length && WORD.test(tail.charAt(start))) start++;
-  return `${head.slice(0, end)}[…]${tail.slice(start)}`;
+  return `${head.slice(0, end)}[…]${tail.slice(start).replace(/^\[…\]/, '')}`;
 }
 
 /** Splits chunks at line feeds and carriage returns, holding little more than `width` characters of any line. */

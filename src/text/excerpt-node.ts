@@ -16,17 +16,18 @@ const LONGEST_BLOCK = 400;
  */
 export function redundantInNodeReport(lines: Line[]): Set<Line> {
   const redundant = new Set<Line>();
-  const announced = new Map<string, Line>();
+  const announced = new Map<string, Line[]>();
   for (const [index, line] of lines.entries()) {
     if (EMPTY_COUNT.test(line.text)) redundant.add(line);
     if (line.signal !== 'title' || !OPENS.test(line.text)) continue;
     const before = lines[index - 1];
     const located = before?.text.startsWith('test at ') ? [before] : [];
-    const twin = announced.get(line.text.trim());
-    if (twin && located.length) redundant.add(twin);
-    announced.set(line.text.trim(), line);
+    const block = blockAfter(lines, index);
+    // The closing list of failures says again all that was said when each happened.
+    if (located.length) for (const twin of announced.get(line.text.trim()) ?? []) redundant.add(twin);
+    else announced.set(line.text.trim(), [line, ...block]);
     line.text = line.text.replace(/ \([\d.]+ms\)$/, '');
-    for (const extra of redundantInFailure([...located, ...blockAfter(lines, index)])) redundant.add(extra);
+    for (const extra of redundantInFailure([...located, ...block])) redundant.add(extra);
   }
   return redundant;
 }

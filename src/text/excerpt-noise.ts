@@ -32,6 +32,7 @@ export class NoiseFilter {
   constructor(private readonly emit: (line: Line) => void) {}
 
   push(row: Row): void {
+    if (!row.text && !this.last?.text) return;
     const text = row.text === this.last?.text ? row.text : this.clean(row.text);
     if (text && text === this.last?.text && this.adjacent) this.repeats++;
     else if (!text && row.text.includes('_')) this.drop('bookkeeping', row.text);

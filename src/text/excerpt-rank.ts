@@ -14,7 +14,7 @@ const WORTH = {
 /** Taken off lines outside the CI steps that failed. */
 const ELSEWHERE = 36;
 /** Context loses one point over this many characters. */
-const FADE = { after: 55, before: 14 };
+const FADE = { after: 55, before: 24 };
 /** A stretch of lines seen before is a repeat if it is longer than this. */
 const REPEAT = 160;
 /** The detail of a new failure stays, for this many characters, even if another failure had the same. */
@@ -136,7 +136,8 @@ function spread(context: Float64Array, { lines, sizes, scores }: Survey): void {
     after -= (sizes[index] ?? 0) / FADE.after;
     raise(scores, index, lines[index]?.signal === 'message' ? after + 4 : after);
     after = Math.max(after, context[index] ?? 0);
-    before -= (sizes[back] ?? 0) / FADE.before;
+    // Python prints its indented frames above the message.
+    before -= (sizes[back] ?? 0) / (lines[back]?.text.startsWith('  ') ? FADE.after : FADE.before);
     if (lines[back]?.signal === 'title') before = -Infinity;
     raise(scores, back, before);
     before = Math.max(before, (context[back] ?? 0) - 2);
