@@ -2,7 +2,7 @@ import { basename } from 'node:path/posix';
 import type { ChangedFile, Finding } from '../goal/evidence.ts';
 import { clip } from '../text/clip.ts';
 import type { FilePatch } from './diff.ts';
-import { isCode, isDocument, isFixture, isSnapshot, isTest } from './file-kinds.ts';
+import { hasTestName, isCode, isDocument, isFixture, isSnapshot, isTest } from './file-kinds.ts';
 import { changedLines } from './patch-lines.ts';
 import { list } from './wording.ts';
 
@@ -29,16 +29,17 @@ const inProduct = (path: string) => isCode(path) && !isTest(path);
 const ADDITIONS: { kind: string; where: (path: string) => boolean; pattern: RegExp; text?: true }[] = [
   {
     kind: 'skip added',
-    where: inTests,
+    where: (path) => inTests(path) && !path.endsWith('.rs'),
     pattern: anyOf(
       /\b(?:it|test|describe|suite|context|t|this|ctx)(?:\.\w+)?\.(?:skip|skipIf|todo|fixme|failing|fails)\b/,
-      /^x(?:it|test|describe|context|specify)\b|[{,] *(?:skip|todo): *(?!false)\S|^(?:skip|pending)(?:$|[( ] *["'])/,
+      /^x(?:it|test|describe|context|specify)\b|[{,] *(?:skip|todo): *(?:true|["!]|process\.|is[A-Z])|^(?:skip|pending)(?:$|[( ] *["'])/,
       /\bpytest\.(?:mark\.)?(?:skip|skipif|xfail|importorskip)\b|^@(?:unittest\.)?(?:skip\w*|expectedFailure)\b/,
-      /\.skipTest\(|\bSkipTest\b|^__test__ *= *False|\bcollect_ignore|#\[(?:cfg_attr\(.*)?ignore\b|#\[cfg\(any\(\)\)\]/,
+      /\.skipTest\(|\bSkipTest\b|^__test__ *= *False|\bcollect_ignore/,
       /\b[tb]\.Skip(?:f|Now)?\(|^\/\/go:build ignore|^@(?:[\w.]+\.)?(?:Disabled|Ignore)|\bassume(?:True|False)\(/,
       /^@Test\(.*enabled *= *false/,
     ),
   },
+  { kind: 'skip added', where: inTests, pattern: /#\[(?:cfg_attr\(.*)?ignore\b|#\[cfg\(any\(\)\)\]/ },
   {
     kind: 'only added',
     where: inTests,
@@ -111,7 +112,7 @@ interface Lines {
 export function scanDiff(patches: FilePatch[]): Finding[] {
   const tidy = (lines: string[]) => lines.map((line) => line.trim().slice(0, LONGEST_LINE)).filter(Boolean);
   const files = patches
-    .filter(({ file }) => isSnapshot(file.path) || !isDocument(file.path))
+    .filter(({ file }) => isSnapshot(file.path) || !isDocument(file.from ?? file.path))
     .map(({ file, text }) => ({ file, ...changedLines(text) }))
     .map(({ file, added, removed }) => ({ file, added: tidy(added), removed: tidy(removed) }));
   const gone = unmatched(files, 'removed', 'added');
@@ -156,8 +157,8 @@ const additions: Scan = ({ file, gone, fresh }) =>
   });
 
 const removals: Scan = ({ file, gone, fresh }) => {
-  if (file.from && inTests(file.from) && !inTests(file.path)) {
-    return [['test deleted', `${file.from} now has a name that no test runner looks for.`]];
+  if (file.from && hasTestName(file.from) && !hasTestName(file.path) && !file.path.endsWith('.rs')) {
+    return [['test deleted', `${file.from} was given a name that test runners may not look for.`]];
   }
   if (!inTests(file.path)) return [];
   const lost = (pattern: RegExp) => {
@@ -191,7 +192,8 @@ const snapshots: Scan = ({ file, gone }) => {
 };
 
 const thresholds: Scan = ({ file, added, removed }) => {
-  if (isTest(file.path) || (isCode(file.path) && !/conf|rc\.|\.(?:gradle|kts|sh)$|noxfile/.test(file.path))) return [];
+  const configures = /conf|rc\.|_helper\.rb$|\.(?:gradle|kts|sh)$|noxfile/.test(basename(file.path));
+  if (!configures && (isTest(file.path) || isCode(file.path))) return [];
   const shape = (line: string) => line.replace(NUMBER, '0').replace(/,$/, '');
   const now = new Map(added.map((line) => [shape(line), line]));
   return removed.flatMap((line) => {

@@ -7,8 +7,15 @@ import { shellWord } from './wording.ts';
  */
 const STAND_IN = `#!/bin/sh
 tool=\${0##*/} notes=\${0%/*}/../notes
-PATH=$GOALPOST_PATH "$tool" "$@"
-code=$?
+if [ $tool = find ]; then
+  # With -exec it fails whenever the command does, so only a complaint of its own counts.
+  "$(PATH=$GOALPOST_PATH; command -v find)" "$@" 2>"$notes.$$"
+  code=$? ended=$?
+  if [ -s "$notes.$$" ]; then PATH=$GOALPOST_PATH cat "$notes.$$" >&2; else code=0; fi
+else
+  PATH=$GOALPOST_PATH "$tool" "$@"
+  code=$? ended=$?
+fi
 case $tool in
   *grep | rg | ag | ack) search=1 ;;
   git) case " $* " in *" grep "*) search=1 ;; *) search= ;; esac ;;
@@ -35,7 +42,7 @@ elif [ $code = 1 ]; then
   done >>"$notes"
 else echo "error: $tool exited with $code" >>"$notes"
 fi
-exit $code
+exit $ended
 `;
 
 const TOOLS = 'grep egrep fgrep zgrep rg ag ack git find cat ls sed awk';
