@@ -41,7 +41,7 @@ const STRAGGLERS = 90 * SECOND;
 /** While runs are going only their list is read, and their jobs this often, to see one that fails early. */
 const JOBS_EVERY = 300 * SECOND;
 /** An unchanged answer is free and is soon asked for again. Each one that counts lengthens the next pause. */
-const PAUSE = { free: 5 * SECOND, first: SECOND, growth: 1.8, longest: 180 * SECOND };
+const PAUSE = { free: 5 * SECOND, first: SECOND, growth: 2, longest: 180 * SECOND };
 
 const SYSTEM_CLOCK: Clock = { now: Date.now, sleep: (ms, signal) => setTimeout(ms, undefined, { signal }) };
 
