@@ -1,3 +1,4 @@
+import { readFile } from 'node:fs/promises';
 import Anthropic from '@anthropic-ai/sdk';
 import { oidcFederationProvider } from '@anthropic-ai/sdk/lib/credentials/oidc-federation';
 import { Fault, messageOf } from '../goal/errors.ts';
@@ -26,7 +27,8 @@ export interface ProviderOptions {
 }
 
 const ANTHROPIC_API = 'https://api.anthropic.com';
-const MB = 1024 * 1024;
+const MB = 1_000_000;
+const REGIONAL_PRICE = 1.1;
 
 /** The caller retries, around the whole stream and within the goal's time. */
 const CLIENT = { maxRetries: 0 };
@@ -82,7 +84,7 @@ function refuse(message: string, cause?: unknown): never {
   throw new Fault(message, { shared: true, cause });
 }
 
-function anthropic(settings: Settings): Provider {
+async function anthropic(settings: Settings): Promise<Provider> {
   const baseURL = settings.url('ANTHROPIC_BASE_URL') ?? ANTHROPIC_API;
   const connect = (signIn: ConstructorParameters<typeof Anthropic>[0], signInRemedy: string): Provider => ({
     ...DEFAULTS,
@@ -100,7 +102,7 @@ function anthropic(settings: Settings): Provider {
   if (authToken) return connect({ authToken }, remedy('`ANTHROPIC_AUTH_TOKEN`'));
   if (settings.get('ANTHROPIC_FEDERATION_RULE_ID')) {
     return connect(
-      { credentials: federation(settings, baseURL) },
+      { credentials: await federation(settings, baseURL) },
       'Check that the rule in `ANTHROPIC_FEDERATION_RULE_ID` matches this repository and event, and that `ANTHROPIC_ORGANIZATION_ID`, `ANTHROPIC_SERVICE_ACCOUNT_ID` and `ANTHROPIC_WORKSPACE_ID` belong to it.',
     );
   }
@@ -109,64 +111,127 @@ function anthropic(settings: Settings): Provider {
   );
 }
 
-function federation(settings: Settings, baseURL: string) {
-  const { onSecret } = settings.options;
+async function federation(settings: Settings, baseURL: string) {
   const exchange = oidcFederationProvider({
     baseURL,
     fetch,
-    identityTokenProvider: identityTokens(settings, ANTHROPIC_API),
     federationRuleId: settings.need('ANTHROPIC_FEDERATION_RULE_ID', 'the id of the federation rule'),
     organizationId: settings.need('ANTHROPIC_ORGANIZATION_ID', 'the id of the organization that holds the rule'),
     serviceAccountId: settings.get('ANTHROPIC_SERVICE_ACCOUNT_ID'),
     workspaceId: settings.get('ANTHROPIC_WORKSPACE_ID'),
+    // A token is good for one exchange, so each one asks for a new token.
+    identityTokenProvider: () => identityToken(settings),
   });
+  await identityToken(settings).catch((error) =>
+    refuse(
+      `Signing in without a key needs an OIDC token (${messageOf(error)}). Give the job the permission \`id-token: write\`, or set \`ANTHROPIC_IDENTITY_TOKEN_FILE\`.`,
+      error,
+    ),
+  );
   return async () => {
     const access = await exchange();
-    onSecret(access.token);
+    settings.options.onSecret(access.token);
     return access;
   };
 }
 
-/** GitHub's token is good for one exchange, so each one asks for a new token. */
-function identityTokens(settings: Settings, audience: string): () => Promise<string> {
+async function identityToken(settings: Settings): Promise<string> {
   const { idToken, onSecret } = settings.options;
-  const remedy =
-    'Signing in without a key needs an OIDC token from GitHub. Give the job the permission `id-token: write`.';
-  if (!idToken) refuse(remedy);
-  return async () => {
-    const token = await idToken(audience).catch((error) => refuse(`${remedy} (${messageOf(error)})`, error));
-    onSecret(token);
-    return token;
-  };
+  const file = settings.get('ANTHROPIC_IDENTITY_TOKEN_FILE');
+  const token = file ? (await readFile(file, 'utf8')).trim() : await idToken?.(ANTHROPIC_API);
+  if (!token) throw new Error('there is none');
+  onSecret(token);
+  return token;
 }
 
 async function bedrock(settings: Settings): Promise<Provider> {
   const awsRegion =
-    settings.get('AWS_DEFAULT_REGION') && !settings.get('AWS_REGION')
-      ? settings.need('AWS_DEFAULT_REGION', '')
-      : settings.need('AWS_REGION', 'the region in which you use Bedrock');
+    settings.get('AWS_REGION') ??
+    settings.get('AWS_DEFAULT_REGION') ??
+    settings.need('AWS_REGION', 'your Bedrock region');
   const baseURL = settings.url('ANTHROPIC_BEDROCK_BASE_URL') ?? `https://bedrock-runtime.${awsRegion}.amazonaws.com`;
-  const { AnthropicBedrock } = await import('@anthropic-ai/bedrock-sdk');
+  // The input is not taken here: left over from another provider, it would override the job's AWS role.
   const apiKey = settings.secret('AWS_BEARER_TOKEN_BEDROCK') ?? null;
-  const client = new AnthropicBedrock({ ...CLIENT, awsRegion, baseURL, apiKey });
+  const credentials = apiKey ? undefined : await awsCredentials(settings);
+  const providerChainResolver = credentials && (async () => credentials);
+  const { AnthropicBedrock } = await import('@anthropic-ai/bedrock-sdk');
   const modelId = (model: string) => (model.startsWith('claude-') ? `global.anthropic.${model}` : model);
   return {
     ...DEFAULTS,
-    messages: client.messages,
+    messages: new AnthropicBedrock({ ...CLIENT, awsRegion, baseURL, apiKey, providerChainResolver }).messages,
     modelId,
-    priceFactor: (model) => (/(?:^|\/)global\./.test(modelId(model)) ? 1 : 1.1),
-    signInRemedy: 'Check the AWS credentials.',
+    priceFactor: (model) => (/(?:^|\/)global\./.test(modelId(model)) ? 1 : REGIONAL_PRICE),
+    signInRemedy: `Check that ${apiKey ? '`AWS_BEARER_TOKEN_BEDROCK` is current' : 'the AWS credentials last as long as the job'}, that \`bedrock:InvokeModelWithResponseStream\` is allowed, and that the account has access to this model in ${awsRegion}.`,
   };
 }
 
+/** Tried once at the start, because in the middle of a request a failure would look like a network fault. */
+async function awsCredentials(settings: Settings) {
+  const accessKeyId = settings.get('AWS_ACCESS_KEY_ID');
+  const secretAccessKey = settings.secret('AWS_SECRET_ACCESS_KEY');
+  const sessionToken = settings.secret('AWS_SESSION_TOKEN');
+  if (accessKeyId && secretAccessKey) return async () => ({ accessKeyId, secretAccessKey, sessionToken });
+  if (accessKeyId || secretAccessKey) refuse('Set both `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`: one is empty.');
+
+  const { fromNodeProviderChain } = await import('@aws-sdk/credential-providers');
+  const chain = fromNodeProviderChain();
+  const credentials = async () => {
+    const found = await chain();
+    for (const secret of [found.secretAccessKey, found.sessionToken]) if (secret) settings.options.onSecret(secret);
+    return found;
+  };
+  await credentials().catch((error) =>
+    refuse(
+      `There are no AWS credentials (${messageOf(error)}). Run \`aws-actions/configure-aws-credentials\` before this step, or set \`AWS_BEARER_TOKEN_BEDROCK\`.`,
+      error,
+    ),
+  );
+  return credentials;
+}
+
 async function vertex(settings: Settings): Promise<Provider> {
+  const region = settings.need('CLOUD_ML_REGION', '`global`, or your Vertex region');
+  const projectId =
+    settings.get('ANTHROPIC_VERTEX_PROJECT_ID') ??
+    settings.get('GOOGLE_CLOUD_PROJECT') ??
+    settings.need('ANTHROPIC_VERTEX_PROJECT_ID', 'the id of your Google Cloud project');
+  const baseURL = settings.url('ANTHROPIC_VERTEX_BASE_URL') ?? null;
+  const authClient = await googleCredentials(settings, projectId).catch((error) =>
+    refuse(
+      `Signing in to Google failed (${messageOf(error)}). Run \`google-github-actions/auth\` before this step, or point \`GOOGLE_APPLICATION_CREDENTIALS\` at a credentials file.`,
+      error,
+    ),
+  );
   const { AnthropicVertex } = await import('@anthropic-ai/vertex-sdk');
-  const client = new AnthropicVertex({ ...CLIENT, region: settings.need('CLOUD_ML_REGION', 'a region, or `global`') });
-  return { ...DEFAULTS, messages: client.messages, signInRemedy: 'Check the Google credentials.' };
+  return {
+    ...DEFAULTS,
+    messages: new AnthropicVertex({ ...CLIENT, region, projectId, baseURL, authClient }).messages,
+    modelId: (model) => model.replace(/-(\d{8})$/, '@$1'),
+    priceFactor: () => (region === 'global' ? 1 : REGIONAL_PRICE),
+    signInRemedy: `Check that the Google account has the role Vertex AI User in ${projectId}, and that this model is enabled there. \`claude-opus-5-6\` also needs data sharing to be on.`,
+  };
+}
+
+async function googleCredentials(settings: Settings, projectId: string) {
+  const { GoogleAuth } = await import('google-auth-library');
+  const keyFile = settings.get('GOOGLE_APPLICATION_CREDENTIALS');
+  const auth = new GoogleAuth({ keyFile, projectId, scopes: 'https://www.googleapis.com/auth/cloud-platform' });
+  const client = await auth.getClient();
+  client.on('tokens', ({ access_token }) => access_token && settings.options.onSecret(access_token));
+  await client.getAccessToken();
+  return client;
 }
 
 async function foundry(settings: Settings): Promise<Provider> {
+  const key =
+    settings.key('ANTHROPIC_FOUNDRY_API_KEY') ??
+    refuse('There is no Foundry key. Set the `anthropic-api-key` input or `ANTHROPIC_FOUNDRY_API_KEY`.');
+  const baseURL = settings.url('ANTHROPIC_FOUNDRY_BASE_URL') ?? null;
+  const resource = baseURL ? null : settings.need('ANTHROPIC_FOUNDRY_RESOURCE', 'the name of your Foundry resource');
   const { AnthropicFoundry } = await import('@anthropic-ai/foundry-sdk');
-  const client = new AnthropicFoundry({ ...CLIENT, apiKey: settings.key('ANTHROPIC_FOUNDRY_API_KEY')?.value });
-  return { ...DEFAULTS, messages: client.messages, signInRemedy: 'Check the Foundry key.' };
+  return {
+    ...DEFAULTS,
+    messages: new AnthropicFoundry({ ...CLIENT, apiKey: key.value, baseURL, resource }).messages,
+    signInRemedy: `Check that ${key.source} holds a key of this Foundry resource, and that the model is deployed there. \`claude-opus-5-6\` needs the Anthropic-hosted option.`,
+  };
 }

@@ -1,6 +1,7 @@
 import { createPrivateKey } from 'node:crypto';
 import { Octokit } from '@octokit/rest';
 import { Fault, messageOf } from '../goal/errors.ts';
+import { statusOf } from './client.ts';
 
 export interface Account {
   login: string;
@@ -62,10 +63,6 @@ function refusal(message: string, cause?: unknown): Fault {
   return new Fault(message, { shared: true, cause });
 }
 
-function statusOf(error: unknown): number | undefined {
-  return (error as { status?: number }).status;
-}
-
 /** Remembers an answer, and forgets a failure. */
 function once<T>(ask: () => Promise<T>): () => Promise<T> {
   let answer: Promise<T> | undefined;
@@ -106,10 +103,7 @@ async function ownerOf(token: string, options: SignInOptions): Promise<Account> 
   // An installation's token: the job's, or one that an earlier step made for an App. Only GraphQL says whose it is.
   const bot = await api
     .graphql<{ viewer: { login: string; databaseId: number } }>('{ viewer { login databaseId } }')
-    .then(
-      ({ viewer }) => ({ login: viewer.login.replace(/(?:\[bot\])?$/, '[bot]'), id: viewer.databaseId }),
-      () => JOB,
-    )
+    .then(({ viewer }) => ({ login: viewer.login.replace(/(?:\[bot\])?$/, '[bot]'), id: viewer.databaseId }))
     .catch(() => JOB);
   return account(bot, bot.login === JOB.login ? 'job' : 'app', options.serverUrl);
 }

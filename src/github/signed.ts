@@ -47,9 +47,11 @@ async function uploadTree(github: Remote, git: Git, tree: string, parents: strin
   const known = await knownBlobs(git, base, parents.slice(1), changes);
 
   let current = base;
-  for await (const entries of chunks(entriesFor(github, git, ordered(changes), known))) {
-    const base_tree = current === empty ? undefined : current;
-    current = (await github.api.git.createTree({ ...github.repo, base_tree, tree: entries })).data.sha;
+  for (const stage of stages(changes)) {
+    for await (const entries of chunks(entriesFor(github, git, stage, known))) {
+      const base_tree = current === empty ? undefined : current;
+      current = (await github.api.git.createTree({ ...github.repo, base_tree, tree: entries })).data.sha;
+    }
   }
   return current;
 }
@@ -60,14 +62,14 @@ async function knownBlobs(git: Git, base: string, merged: string[], changes: Tre
   return new Set([...changes.map(({ before }) => before.oid), ...theirs.map(({ after }) => after.oid)]);
 }
 
-/**
- * Deleting a path that is gone is an error, so deletions come last and leave out what an addition has replaced:
- * a file that became a folder, and the files of a folder that became a file.
- */
-function ordered(changes: TreeChange[]): TreeChange[] {
-  const written = changes.filter(({ after }) => after.mode !== ABSENT);
-  const deleted = changes.filter(({ after }) => after.mode === ABSENT);
-  return [...deleted, ...written];
+/** Where a file becomes a folder or a folder a file, the old one goes first, in a request of its own. */
+function stages(changes: TreeChange[]): TreeChange[][] {
+  const paths = new Set(changes.map(({ path }) => path));
+  const clash = changes.some(({ path }) =>
+    [...path.matchAll(/\//g)].some(({ index }) => paths.has(path.slice(0, index))),
+  );
+  if (!clash) return [changes];
+  return [changes.filter(({ after }) => after.mode === ABSENT), changes.filter(({ after }) => after.mode !== ABSENT)];
 }
 
 async function* entriesFor(github: Remote, git: Git, changes: TreeChange[], known: Set<string>): AsyncGenerator<Entry> {

@@ -15,6 +15,7 @@ const UNUSED = ['attention', 'strikethrough'];
 
 const COMMENT = /<!--(?:-?>|[\s\S]*?(?:--!?>|$))|<[!?][^>]*>?/g;
 const TAG = /<(\/?[a-z][^\s/<>]*)((?:"[^"]*"|'[^']*'|[^"'<>])*)>/gi;
+const SUSPECT = /\[[^[\]]*\]:.*(?:\n.+)*|(?<=!\[)[^[\]]+|\]\([^\s[\]]*\s+["'(][^[\]]*|<[a-z][\w-]*\s[^<>]*>/gi;
 const ADDRESS = /\s(src|href)\s*=\s*(?:"([^"\s]*)"|'([^'\s]*)'|([^\s"'>]+))/gi;
 
 /** Drops what GitHub does not show: comments, invisible characters, unused definitions, titles and attributes. */
@@ -22,7 +23,7 @@ export function clean(markdown: string): string {
   const source = normalised(markdown);
   const nodes = read(source);
   const used = new Set(nodes.flatMap((node) => (/Reference$/.test(node.type) ? [keyOf(node)] : [])));
-  const edits = nodes.flatMap((node) => hiddenIn(node, source, used));
+  const edits = nodes[0]?.type === 'root' ? nodes.flatMap((node) => hiddenIn(node, source, used)) : suspectIn(source);
   return apply(source, [...comments(source, nodes), ...edits], (text) =>
     dropInvisible(text.replace(/&#(x[\da-f]{1,6}|\d{1,7});/gi, (entity, id) => (isInvisible(id) ? '' : entity))),
   ).trimEnd();
@@ -74,7 +75,7 @@ function normalised(markdown: string): string {
     .replace(/\r\n?/g, '\n');
 }
 
-/** Text that is too tangled to parse is all taken for HTML, which drops the most. */
+/** Text that is too tangled to parse is all taken for HTML, with no code to spare. */
 function read(source: string): Nodes[] {
   const tree = parse(source, UNUSED);
   const point = (offset: number) => ({ line: 0, column: 0, offset });
@@ -163,6 +164,15 @@ function hiddenIn(node: Nodes, source: string, used: Set<string>): Edit[] {
     default:
       return [];
   }
+}
+
+/** With no tree to go by, whatever looks like a definition, a description, a title or a tag with words is dropped. */
+function suspectIn(source: string): Edit[] {
+  return [...source.matchAll(SUSPECT)].map(({ 0: text, index }) => ({
+    start: index,
+    end: index + text.length,
+    text: '',
+  }));
 }
 
 function apply(source: string, edits: Edit[], outsideCode: (text: string) => string): string {

@@ -53,10 +53,14 @@ export function withoutMentions(text: string): string {
   return text.replace(/\S+/g, (word) => (/^[^@]*[a-z]@[^@]*$/i.test(word) ? word : word.replaceAll('@', `@${BREAK}`)));
 }
 
-/** Breaks `/goal`, commit trailers and `[skip ci]`. It changes no Markdown structure, so it can run last. */
-export function withoutDirectives(text: string): string {
+/** Breaks trailers and `[skip ci]`. */
+export function withoutCommitDirectives(text: string): string {
   return text
-    .replace(/^([^\S\n]*\/)(?=goal)/gim, `$1${BREAK}`)
     .replace(TRAILER, (_, indent: string, name: string) => indent + name.replaceAll('-', ' '))
     .replace(SKIP_CI, `[${BREAK}`);
+}
+
+/** Breaks `/goal` too. It changes no Markdown structure, so it can run last. */
+export function withoutDirectives(text: string): string {
+  return withoutCommitDirectives(text).replace(/^([^\S\n]*\/)(?=goal)/gim, `$1${BREAK}`);
 }

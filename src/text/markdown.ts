@@ -7,7 +7,13 @@ import { gfmToMarkdown } from 'mdast-util-gfm';
 import { type Options, toMarkdown } from 'mdast-util-to-markdown';
 import { withoutComments } from './clean.ts';
 import { oneLine } from './clip.ts';
-import { keepIssuesOpen, withoutClosing, withoutDirectives, withoutMentions } from './defuse.ts';
+import {
+  keepIssuesOpen,
+  withoutClosing,
+  withoutCommitDirectives,
+  withoutDirectives,
+  withoutMentions,
+} from './defuse.ts';
 import { block, destination, span, words } from './escape.ts';
 import { visible } from './invisible.ts';
 import { nodesOf, parse } from './parse.ts';
@@ -59,7 +65,10 @@ export function code(text: string): string {
 /** With the language `diff` or `patch` the text stays exact, so that it applies: post that in comments only. */
 export function fence(text: string, language?: string): string {
   const exact = language === 'diff' || language === 'patch';
-  return block(exact ? text : withoutDirectives(withoutClosing(visible(text))), language);
+  if (exact) return block(text, language);
+  // A space is enough here, and a command that is copied from the block still works.
+  const body = visible(text).replace(/^(?=\/goal)/gim, ' ');
+  return block(withoutCommitDirectives(withoutClosing(body)), language);
 }
 
 /** For commit messages and titles, which are not Markdown. */
@@ -101,13 +110,21 @@ function tame(node: Nodes, scope: Scope): Nodes[] {
   if (node.type === 'inlineCode') node.value = node.value.replaceAll('\n', ' ');
   if (node.type === 'heading' || node.type === 'tableCell') flatten(node);
   if ('url' in node || 'referenceType' in node) {
-    const url = destination(('url' in node ? node.url : scope.definitions.get(node.identifier)?.url) ?? '');
+    const url = destination(addressOf(node, scope));
     const label = 'children' in node ? node.children : [{ type: 'text' as const, value: node.alt || 'image' }];
     const children = label.flatMap((child) => tame(child, { ...scope, linked: scope.linked || url !== undefined }));
     return url && !scope.linked ? [{ type: 'link', url, children } as Link] : children;
   }
   if ('children' in node) node.children = joined(node.children.flatMap((child) => tame(child, scope))) as RootContent[];
   return [node];
+}
+
+/** A definition serves its first reference only: written out at every one, it could multiply the text's size. */
+function addressOf(node: { url: string } | { identifier: string }, { definitions }: Scope): string {
+  if ('url' in node) return node.url;
+  const url = definitions.get(node.identifier)?.url ?? '';
+  definitions.delete(node.identifier);
+  return url;
 }
 
 function flatten(line: Nodes): void {

@@ -28,7 +28,10 @@ export class Redactor {
       }
     }
     let offset = 0;
-    return text.replace(/[^\r\n]+/g, (line) => masked(line, secret.subarray(offset, (offset += line.length))));
+    return text.replace(/[^\r\n]+/g, (line) => {
+      offset += line.length;
+      return masked(line, secret.subarray(offset - line.length, offset));
+    });
   };
 
   holds = (content: string | Buffer): boolean => {
