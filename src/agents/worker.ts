@@ -48,6 +48,7 @@ export class ModelWorker implements Worker {
   #view?: Promise<View>;
   #conversation?: Conversation;
   #snapshot?: Snapshot;
+  #working = false;
   #longestPause = 0;
   /** The latest steps, which stand in for notes when the model cannot give any. */
   #steps: string[] = [];
@@ -63,7 +64,7 @@ export class ModelWorker implements Worker {
   }
 
   async take(): Promise<string | undefined> {
-    this.#snapshot = await (await this.#view)?.snapshot();
+    if (this.#working) this.#snapshot = await (await this.#view)?.snapshot();
     return this.#snapshot?.tree;
   }
 
@@ -72,6 +73,7 @@ export class ModelWorker implements Worker {
     this.#view ??= this.options.open(this.#stage);
     // The view opens while the model thinks; a failure surfaces where it is first used.
     this.#view.catch(() => {});
+    this.#working = true;
     this.#feedback = feedback ? this.#showFeedback(feedback) : '';
     try {
       if (!this.#conversation) await this.#start();
@@ -88,7 +90,9 @@ export class ModelWorker implements Worker {
       if (!(error instanceof Stop) || error.ending.outcome !== 'limit') throw error;
       outcome.limit = error.ending;
     }
-    return { ...outcome, tree: (await this.take()) as string };
+    const tree = (await this.take()) as string;
+    this.#working = false;
+    return { ...outcome, tree };
   }
 
   get #talk(): Conversation {

@@ -30,6 +30,8 @@ export function connect({ apiUrl, token, warn, userAgent = 'goalpost', ...rest }
     if (waits) warn(`GitHub's rate limit was reached. Waiting ${seconds} s.`);
     return waits;
   };
+  // Writes stay a second apart, as GitHub asks. Three seconds between comments would not fit a cancelled job's grace.
+  const throttle = { onRateLimit: onLimit, onSecondaryRateLimit: onLimit, triggersNotification: () => false };
   const silent = (): void => {};
   const api = new (Octokit.plugin(retry, throttling))({
     baseUrl: apiUrl,
@@ -37,7 +39,7 @@ export function connect({ apiUrl, token, warn, userAgent = 'goalpost', ...rest }
     // The request log would print expected 304s and 404s as errors.
     log: { debug: silent, info: silent, warn: silent, error: silent },
     request: { fetch: fetchInTime },
-    throttle: { onRateLimit: onLimit, onSecondaryRateLimit: onLimit },
+    throttle,
   });
 
   // An answer of 304 is free, so every read is made conditional and polling costs nothing.

@@ -57,7 +57,7 @@ export function changesNothing({ base, baseTree }: Stage, tree: string): boolean
 export function endsAtOnce({ host }: Goal, stage: Stage): Ending | undefined {
   const { contract, baseline } = stage;
   const provable = contract.checks.some(isGate) && contract.criteria.length === 0 && !contract.needsCi;
-  if (!provable || !changesNothing(stage, stage.tree) || !allGreen(baseline)) return undefined;
+  if (!provable || stage.base.merge || !allGreen(baseline)) return undefined;
   const open = contract.aboutCi && host.hosted?.checks.find(({ state }) => state !== 'passed');
   if (open) {
     const why = open.needsPerson ? 'needs a person' : `is ${open.state}`;

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { Contract, Limits } from './contract.ts';
 import { Fault } from './errors.ts';
-import { Outcome, Verdict } from './verdict.ts';
+import { type Ending, isDone, Outcome, Verdict } from './verdict.ts';
 
 export const STATE_VERSION = 1;
 
@@ -25,11 +25,14 @@ export const GoalState = z.object({
   /** Names the comment, label event or condition that set the goal. */
   id: z.string().regex(/^[\w-]+$/),
   setAt: z.string(),
+  setByRun: z.number().optional(),
   /** When a writer last set or resumed it. Outsiders' text from after this time is withheld. */
   approvedAt: z.string(),
   request: Request,
   /** The thread's own text as approved, for a condition set in a thread. */
   thread: z.object({ title: z.string(), body: z.string() }).optional(),
+  /** The lines that an inline review comment pointed at. */
+  anchor: z.object({ path: z.string(), lines: z.string(), hunk: z.string() }).optional(),
   contract: Contract.optional(),
   /** How many of the amendments the contract has taken in. */
   planned: Count,
@@ -55,14 +58,26 @@ export const GoalState = z.object({
   demonstrations: z.array(z.string()),
   /** The latest verdict and the evidence that it was about: the same evidence is never judged twice. */
   judged: z.object({ evidence: z.string(), verdict: Verdict }).optional(),
-  ending: z.object({ outcome: Outcome, reason: z.string(), transient: z.boolean(), at: z.string() }).optional(),
-  /** The run that has claimed the goal. */
-  holder: z.object({ run: z.number(), attempt: z.number(), claim: z.string(), until: z.string() }).optional(),
+  ending: z
+    .object({
+      outcome: Outcome,
+      reason: z.string(),
+      transient: z.boolean(),
+      /** The closing comment, and the thread's fingerprint just after it. */
+      comment: z.number().optional(),
+      seen: z.string().optional(),
+    })
+    .optional(),
+  /** The run that has claimed the goal, and when it last saved. */
+  holder: z.object({ run: z.number(), attempt: z.number(), claim: z.string(), at: z.string() }).optional(),
   statusComment: z.number().optional(),
+  /** For a standing goal: the commit that its last run had checked out. */
+  checkedOut: ObjectId.optional(),
+  baseBranch: z.string().optional(),
   branch: z.string().optional(),
   delivered: z.object({ commit: ObjectId, tree: ObjectId }).optional(),
   pull: z.object({ number: z.number(), url: z.string() }).optional(),
-  /** Commits that Goalpost has pushed for this thread. Any other commit on its branch is a person's. */
+  /** Branch tips under which every commit is Goalpost's own. Only these may be replaced. */
   pushed: z.array(ObjectId),
   /** What earlier goals in the thread concluded. */
   earlier: z.array(z.object({ goal: z.string(), outcome: z.string(), reason: z.string() })),
@@ -70,9 +85,10 @@ export const GoalState = z.object({
 export type GoalState = z.infer<typeof GoalState>;
 
 const MAX_EARLIER = 5;
+const MAX_APPLIED = 50;
 
 export function newState(
-  goal: Pick<GoalState, 'id' | 'setAt' | 'request' | 'limits'>,
+  goal: Pick<GoalState, 'id' | 'setAt' | 'request' | 'anchor' | 'limits'>,
   previous?: GoalState,
 ): GoalState {
   const concluded = previous && {
@@ -85,7 +101,7 @@ export function newState(
     ...goal,
     approvedAt: goal.setAt,
     planned: 0,
-    applied: [],
+    applied: previous ? [...previous.applied, previous.id].slice(-MAX_APPLIED) : [],
     allowances: 1,
     spent: { turns: 0, ms: 0, usd: 0, inputTokens: 0, outputTokens: 0 },
     seenTrees: [],
@@ -106,6 +122,16 @@ export function reopen(state: GoalState, command: { id: string; amendment?: stri
   state.idleTurns = 0;
   if (command.extend) state.allowances += 1;
   if (command.amendment) state.request.amendments.push(command.amendment);
+}
+
+/** Records the ending. What a finished goal no longer needs is dropped. */
+export function close(state: GoalState, { outcome, reason, transient = false }: Ending): void {
+  state.ending = { outcome, reason, transient };
+  if (isDone(outcome)) Object.assign(state, { work: undefined, judged: undefined, notes: '', demonstrations: [] });
+}
+
+export function conditionRequest(condition: string): Request {
+  return { kind: 'condition', title: condition.split('\n')[0] as string, text: condition, amendments: [] };
 }
 
 export class UnreadableState extends Fault {

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { cp, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
@@ -47,14 +48,17 @@ export class Git {
     readonly env: Env,
   ) {}
 
-  /** A bare repository at `dir` that reads the checkout's objects and none of its settings or hooks. */
-  static async borrow(checkout: Git, dir: string): Promise<Git> {
+  /** A bare repository at `dir` that reads the checkout's objects and none of its settings or hooks. One that exists is kept. */
+  static async borrow(checkout: Git | undefined, dir: string, env: Env = checkout?.env ?? {}): Promise<Git> {
+    const git = new Git(dir, env);
+    if (existsSync(join(dir, 'HEAD'))) return git;
+    const init = ['init', '--quiet', '--bare', '--template='];
+    if (!checkout) return git.run(init).then(() => git);
     const paths = ['--path-format=absolute', '--git-path', 'objects', '--git-path', 'shallow'];
     const [format, objects, shallow] = (await checkout.run(['rev-parse', '--show-object-format', ...paths])).split(
       '\n',
     );
-    const git = new Git(dir, checkout.env);
-    await git.run(['init', '--quiet', '--bare', '--template=', `--object-format=${format}`]);
+    await git.run([...init, `--object-format=${format}`]);
     await writeFile(join(dir, 'objects/info/alternates'), `${objects}\n`);
     if ((await checkout.run(['rev-parse', '--is-shallow-repository'])) === 'true') {
       await cp(shallow as string, join(dir, 'shallow'));
@@ -160,7 +164,11 @@ export class Git {
   }
 
   /** A patch that `git apply` takes, binaries included. */
+  patchBytes(from: string, to: string): Promise<Buffer> {
+    return this.bytes(['diff-tree', '-p', '--binary', '--full-index', '-M', from, to]);
+  }
+
   async patch(from: string, to: string): Promise<string> {
-    return (await this.bytes(['diff-tree', '-p', '--binary', '--full-index', '-M', from, to])).toString();
+    return (await this.patchBytes(from, to)).toString();
   }
 }

@@ -5,12 +5,13 @@ import { pipeline } from 'node:stream/promises';
 import { EXCERPT_BUDGET, excerpt } from '../../text/excerpt.ts';
 import { bodyOf, signalOf } from '../../text/excerpt-signals.ts';
 import { excerptLog } from '../../workspace/logs.ts';
+import type { Workspace } from '../../workspace/view.ts';
 import type { Reader } from './reader.ts';
 import type { Result } from './results.ts';
 
 export interface EvidenceOptions {
-  /** The folder that logs are saved in: for the harness, and as the worker's view sees it. */
-  logs: { path: string; inView: string };
+  /** The folder that logs are saved in: for the harness, and as the worker's view sees it. It may be on its way. */
+  logs: Workspace['logs'] | Promise<Workspace['logs']>;
   redact: (text: string) => string;
 }
 
@@ -78,7 +79,8 @@ function sample(jobs: Result[]): Set<Result> {
   return new Set(chosen.slice(0, MOST.logs).map(({ result }) => result));
 }
 
-function download({ jobId = 0, check }: Result, reader: Reader, { logs, redact }: EvidenceOptions) {
+async function download({ jobId = 0, check }: Result, reader: Reader, options: EvidenceOptions) {
+  const [logs, { redact }] = [await options.logs, options];
   const gone = `The log of "${check.name}" has expired or was deleted. Re-run the job to get a new one.`;
   return reader.attempt({ what: 'job logs', permission: 'actions', gone }, async () => {
     const { signal } = reader;

@@ -1,0 +1,73 @@
+import type { Request } from '../goal/state.ts';
+import { clean } from '../text/clean.ts';
+import type { Access } from './access.ts';
+import { type GitHub, query } from './client.ts';
+import type { Thread } from './thread.ts';
+import { sameLabel, type User } from './trigger.ts';
+
+export interface ThreadEvent {
+  id: number;
+  event?: string;
+  actor?: User | null;
+  created_at: string;
+  label?: { name?: string | null };
+}
+
+export function listEvents({ api, repo }: GitHub, number: number): Promise<ThreadEvent[]> {
+  return api.paginate(api.issues.listEvents, { ...repo, issue_number: number, per_page: 100 });
+}
+
+export function lastLabelling(events: ThreadEvent[], label: string): ThreadEvent | undefined {
+  return events.findLast((event) => event.event === 'labeled' && sameLabel(event.label?.name ?? undefined, label));
+}
+
+export function issueRequest({ title, body }: Thread): Request {
+  return { kind: 'issue', title: clean(title), text: clean(body), amendments: [] };
+}
+
+interface Inspected {
+  repository: {
+    issue: {
+      lastEditedAt: string | null;
+      editor: { login: string; __typename: string } | null;
+      closedByPullRequestsReferences: { nodes: ({ number: number; state: string } | null)[] | null } | null;
+    };
+  };
+}
+
+const INSPECT = `query ($owner: String!, $repo: String!, $number: Int!) {
+  repository(owner: $owner, name: $repo) {
+    issue(number: $number) {
+      lastEditedAt
+      editor { login __typename }
+      closedByPullRequestsReferences(first: 10) { nodes { number state } }
+    }
+  }
+}`;
+
+/**
+ * Whether an outsider has changed an issue's text since a writer approved it, and which open pull request it is linked
+ * to. Call it after reading the text, so that no edit can slip in between.
+ */
+export async function inspect(
+  { github, access }: { github: GitHub; access: Access },
+  issue: { number: number; events: ThreadEvent[]; approvedAt: string },
+): Promise<{ editedByOutsider: boolean; openPull?: number }> {
+  const {
+    lastEditedAt,
+    editor,
+    closedByPullRequestsReferences: pulls,
+  } = (await query<Inspected>(github, INSPECT, { number: issue.number })).repository.issue;
+  const rename = issue.events.findLast(({ event }) => event === 'renamed');
+  const edits = [
+    { at: lastEditedAt, by: editor && { login: editor.login, type: editor.__typename } },
+    { at: rename?.created_at, by: rename?.actor },
+  ];
+  // Times have a grain of one second, so a tie counts as later.
+  const later = edits.filter(({ at }) => at && Date.parse(at) >= Date.parse(issue.approvedAt));
+  const trusted = await Promise.all(later.map(({ by }) => access.trusts(by)));
+  return {
+    editedByOutsider: trusted.includes(false),
+    openPull: pulls?.nodes?.find((pull) => pull?.state === 'OPEN')?.number,
+  };
+}

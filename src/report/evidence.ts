@@ -1,0 +1,131 @@
+import type { Contract } from '../goal/contract.ts';
+import type { Baseline, CheckRun, Hosted, HostedCheck, Proof, Run } from '../goal/evidence.ts';
+import type { Verdict } from '../goal/verdict.ts';
+import { clip } from '../text/clip.ts';
+import { code, link } from '../text/markdown.ts';
+import { type Block, bullets, line, output, table } from './blocks.ts';
+import { plural } from './figures.ts';
+
+export function command(text: string): string {
+  return code(clip(text, 300));
+}
+
+const EXPECTED = { success: 'exits 0', 'no-matches': 'finds nothing', observe: 'is evidence only' };
+
+export function showContract(contract: Contract): Block {
+  return bullets([
+    ...contract.checks.map(
+      ({ command: text, expect, repeat }) =>
+        `${command(text)} ${EXPECTED[expect]}${repeat ? `, ${repeat} times in a row` : ''}`,
+    ),
+    ...contract.criteria.map((criterion) => line(criterion)),
+    ...contract.invariants.map((invariant) => `Invariant: ${line(invariant)}`),
+    ...listed('Protected', contract.protected),
+    ...listed('Setup', contract.setup),
+    ...listed('Build', contract.build),
+    ...(contract.testsMayChange ? ['Existing tests may change'] : []),
+    ...(contract.definitionsMayChange ? ['Check definitions may change'] : []),
+    ...(contract.needsCi ? ['Hosted CI must pass'] : []),
+  ]);
+}
+
+function listed(name: string, items: string[]): string[] {
+  return items.length > 0 ? [`${name}: ${items.slice(0, 20).map(command).join(', ')}`] : [];
+}
+
+const RESULTS = {
+  passed: '✅ passed',
+  failed: '❌ failed',
+  'timed-out': '❌ timed out',
+  'could-not-run': '❌ could not run',
+};
+
+function result(run: (Run & Partial<CheckRun>) | undefined): string {
+  if (!run) return 'not run';
+  const facts = [
+    run.tests !== undefined && plural(run.tests, 'test'),
+    run.repeats && `${run.repeats.failed} of ${run.repeats.runs} runs failed`,
+    run.flaky && 'flaky: failed once',
+  ].filter(Boolean);
+  return RESULTS[run.status] + (facts.length > 0 ? ` (${facts.join(', ')})` : '');
+}
+
+function hostedResult(check: HostedCheck | undefined): string {
+  if (!check) return 'not run';
+  const states = {
+    passed: '✅ passed',
+    failed: '❌ failed',
+    pending: '⏳ pending',
+    cancelled: '⚪ cancelled',
+    held: '⏸️ held for approval',
+  };
+  const why = (check.needsPerson && ' (needs a person)') || (check.onBase && ' (fails on the base too)') || '';
+  return link(states[check.state], check.url) + (check.state === 'failed' ? why : '');
+}
+
+/** Local and hosted evidence in one table. */
+export function showChecks(baseline: Baseline, proof: Proof, hosted: { before?: Hosted; after?: Hosted }): Block {
+  const local = proof.checks.map((run) => [
+    command(run.command) + (run.check.expect === 'observe' ? ' (no gate)' : ''),
+    result(baseline.checks.find(({ check }) => check.command === run.check.command)),
+    result(run),
+  ]);
+  const shown = proof.demonstrations.map(({ before, after }) => [
+    `${command(after.command)} (demonstration)`,
+    result(before),
+    result(after),
+  ]);
+  const named = (side: Hosted | undefined, name: string): HostedCheck | undefined =>
+    side?.checks.find((check) => check.name === name);
+  const failedBefore = (hosted.before?.checks ?? []).filter(({ state }) => state === 'failed');
+  const after = (hosted.after?.checks ?? []).toSorted(
+    (a, b) => Number(a.state === 'passed') - Number(b.state === 'passed'),
+  );
+  const remote = [...new Set([...failedBefore, ...after].map(({ name }) => name))].map((name) => [
+    `CI: ${line(name, 120)}`,
+    hostedResult(named(hosted.before, name)),
+    hostedResult(named(hosted.after, name)),
+  ]);
+  return table(['Check', 'Before', 'After'], [...local, ...shown, ...remote]);
+}
+
+export function showCriteria({ criteria }: Verdict): Block {
+  return bullets(
+    criteria.map(
+      ({ criterion, met, evidence }) =>
+        `${met ? '✅' : '❌'} ${line(criterion, 250)}${evidence ? `: ${line(evidence, 300)}` : ''}`,
+    ),
+  );
+}
+
+export function showFindings({ findings }: Proof, verdict: Verdict): Block {
+  const rows = findings.map(({ kind, file, detail }, index) => [
+    `**${line(kind)}**${file ? ` in ${command(file)}` : ''}`,
+    line(detail, 200),
+    line(verdict.accounts[index] || 'The evaluator gave no account of this.', 250),
+  ]);
+  const shown = table(['Finding', 'What', 'The evaluator says'], rows);
+  return shown && `**⚠️ Look at ${findings.length === 1 ? 'this' : 'these'} first**\n\n${shown}`;
+}
+
+export function caveats(proof: Proof): string[] {
+  const failing = proof.withoutFix.filter(({ status }) => status !== 'passed').map((run) => command(run.command));
+  const tried =
+    failing.length > 0
+      ? `The changed tests fail without the fix: ${failing.join(', ')}.`
+      : 'The changed tests also pass without the fix.';
+  return [
+    ...(proof.tested ? [] : ['This change was **reviewed, not tested**: no check exercised it.']),
+    ...(proof.withoutFix.length > 0 ? [tried] : []),
+  ];
+}
+
+export function showLogs(baseline: Baseline, proof: Proof): Block[] {
+  const log = (when: string, run: Run): string => `${command(run.command)}, ${when}:\n\n${output(run.output, 3000)}`;
+  return [
+    ...baseline.checks.filter(({ status }) => status !== 'passed').map((run) => log('before', run)),
+    ...proof.checks.map((run) => log('after', run)),
+    ...proof.withoutFix.map((run) => log('with the new tests and without the fix', run)),
+    ...proof.demonstrations.flatMap(({ before, after }) => [log('before', before), log('after', after)]),
+  ];
+}

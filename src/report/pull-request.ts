@@ -1,0 +1,89 @@
+import type { Hosted } from '../goal/evidence.ts';
+import type { Proven } from '../goal/ports.ts';
+import type { GoalState } from '../goal/state.ts';
+import type { Verdict } from '../goal/verdict.ts';
+import { clip, oneLine } from '../text/clip.ts';
+import { link, plain, prose } from '../text/markdown.ts';
+import { body, bullets, folded, line, paragraphs, quote } from './blocks.ts';
+import { caveats, command, showChecks, showContract, showCriteria, showFindings, showLogs } from './evidence.ts';
+import { usage } from './figures.ts';
+
+export interface Origin {
+  state: GoalState;
+  thread?: { number: number; isPull: boolean };
+  runUrl: string;
+}
+
+export interface PullReport extends Origin, Proven {
+  template?: string;
+  hosted: { before?: Hosted; after?: Hosted };
+  /** Commands that CI runs and the contract does not. */
+  notRun: string[];
+  notes: string[];
+}
+
+export function titleOf(state: GoalState, verdict?: Verdict): string {
+  return plain(clip(oneLine(verdict?.title.trim() || state.request.title), 200)) || 'Meet the goal';
+}
+
+export function commitMessage({ state, thread }: Origin, verdict: Verdict): string {
+  const summary = plain(clip(verdict.summary.trim() || verdict.reason, 4000));
+  return `${[titleOf(state, verdict), summary, thread && `Refs #${thread.number}`].filter(Boolean).join('\n\n')}\n`;
+}
+
+function reference({ thread, state }: Origin, closes: boolean): string {
+  if (!thread) return `Standing goal: ${line(state.request.text)}`;
+  return `${closes && !thread.isPull ? 'Closes' : 'For'} #${thread.number}`;
+}
+
+function footer({ state, runUrl }: Origin): string {
+  return `◎ Goalpost · ${usage(state)} · ${link('run log', runUrl)}`;
+}
+
+export function pullBody(report: PullReport): string {
+  const { stage, proof, verdict, hosted, notRun, notes } = report;
+  const skipped =
+    notRun.slice(0, 10).map(command).join(', ') + (notRun.length > 10 ? ` and ${notRun.length - 10} more` : '');
+  const merged = stage.base.merge
+    ? ['This is a merge commit. Merge it without squashing or rebasing, or the conflicts come back.']
+    : [];
+  return body([
+    showFindings(proof, verdict),
+    reference(report, true),
+    description(verdict, report.template),
+    '### Proof',
+    showChecks(stage.baseline, proof, hosted),
+    showCriteria(verdict),
+    quote(`**Evaluator:** ${line(verdict.reason, 1500)}`),
+    bullets([
+      ...caveats(proof),
+      ...merged,
+      ...(skipped ? [`CI also runs what was not run here: ${skipped}.`] : []),
+      ...notes.map((note) => line(note, 800)),
+    ]),
+    footer(report),
+    folded('Contract', [showContract(stage.contract)]),
+    folded('Logs', showLogs(stage.baseline, proof)),
+  ]);
+}
+
+/** If the evaluator did not fill the template in, the summary goes under the template's first heading. */
+function description({ summary, reason, description: filled }: Verdict, template: string | undefined): string {
+  const told = paragraphs(summary || reason);
+  if (!template) return told;
+  if (filled.trim()) return paragraphs(filled, 10_000);
+  const blank = prose(template);
+  return /^#+ /m.test(blank) ? blank.replace(/^#+ .*$/m, (heading) => `${heading}\n\n${told}`) : `${told}\n\n${blank}`;
+}
+
+export function unprovenBody(origin: Origin): string {
+  const { state } = origin;
+  const why = state.ending?.reason ?? state.reason;
+  return body([
+    '**⚠️ This work is not proven.** It was opened on request, as it stood, and may not meet the goal.',
+    reference(origin, false),
+    why && quote(paragraphs(why)),
+    state.contract && folded('Contract', [showContract(state.contract)]),
+    footer(origin),
+  ]);
+}
