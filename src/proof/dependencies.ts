@@ -51,8 +51,11 @@ const ECOSYSTEMS: Ecosystem[] = [
   { files: /^pom\.xml$|\.gradle(?:\.kts)?$|\.versions\.toml$/, tools: /\b(?:mvnw?|gradlew?)\b/, installs: {} },
 ];
 
+/** A patch that the package manager applies is installed with the package that holds it. */
+const manifestFor = (path: string) => path.replace(/(^|\/)patches\/[^/]+[+@][^/]+\.patch$/, '$1package.json');
+
 function ecosystemOf(path: string): Ecosystem | undefined {
-  const name = REQUIREMENTS.test(path) ? 'pyproject.toml' : basename(path);
+  const name = REQUIREMENTS.test(path) ? 'pyproject.toml' : basename(manifestFor(path));
   return ECOSYSTEMS.find(({ files }) => files.test(name));
 }
 
@@ -84,7 +87,7 @@ export async function installCommands(
     if (named.includes(ecosystem) || !exists(after)) continue;
     const command = REQUIREMENTS.test(path)
       ? `${PIP} -r ${shellWord(`./${path}`)}`
-      : await projectInstall(git, tree, dirname(path), ecosystem);
+      : await projectInstall(git, tree, dirname(manifestFor(path)), ecosystem);
     if (command) derived.add(command);
   }
   return [...setup, ...derived];

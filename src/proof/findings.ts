@@ -103,6 +103,7 @@ interface Lines {
   file: ChangedFile;
   added: string[];
   removed: string[];
+  text: string;
   /** Removed lines that were added nowhere else, and the reverse. */
   gone: string[];
   fresh: string[];
@@ -113,8 +114,8 @@ export function scanDiff(patches: FilePatch[]): Finding[] {
   const tidy = (lines: string[]) => lines.map((line) => line.trim().slice(0, LONGEST_LINE)).filter(Boolean);
   const files = patches
     .filter(({ file }) => isSnapshot(file.path) || !isDocument(file.from ?? file.path))
-    .map(({ file, text }) => ({ file, ...changedLines(text) }))
-    .map(({ file, added, removed }) => ({ file, added: tidy(added), removed: tidy(removed) }));
+    .map(({ file, text }) => ({ file, text, ...changedLines(text) }))
+    .map((lines) => ({ ...lines, added: tidy(lines.added), removed: tidy(lines.removed) }));
   const gone = unmatched(files, 'removed', 'added');
   const fresh = unmatched(files, 'added', 'removed');
   return files.flatMap((entry, i) => {
@@ -156,13 +157,26 @@ const additions: Scan = ({ file, gone, fresh }) =>
     return found.length > gone.filter(matches).length ? [[kind, shown(found)] as [string, string]] : [];
   });
 
-const removals: Scan = ({ file, gone, fresh }) => {
+/** The lines of a Rust patch that lie in test code, going by each hunk's heading and the attributes in it. */
+function rustTestLines(patch: string): Set<string> {
+  let inside = false;
+  const lines = patch.split('\n').filter((line) => {
+    if (line.startsWith('@@')) inside = /@@ (?:pub\S* )?(?:mod \w*test|fn test)/.test(line);
+    else if (/^.\s*#\[(?:cfg\(test|(?:\w+::)*test\b)|^.mod \w*test/.test(line)) inside = true;
+    else if (line.startsWith('}', 1)) inside = false;
+    return inside;
+  });
+  return new Set(lines.map((line) => line.slice(1).trim()));
+}
+
+const removals: Scan = ({ file, text, gone, fresh }) => {
   if (file.from && hasTestName(file.from) && !hasTestName(file.path) && !file.path.endsWith('.rs')) {
     return [['test deleted', `${file.from} was given a name that test runners may not look for.`]];
   }
   if (!inTests(file.path)) return [];
+  const tested = isTest(file.path) ? undefined : rustTestLines(text);
   const lost = (pattern: RegExp) => {
-    const matches = (line: string) => !isComment(line) && pattern.test(line);
+    const matches = (line: string) => !isComment(line) && pattern.test(line) && (tested?.has(line) ?? true);
     const found = gone.filter(matches);
     return { count: found.length - fresh.filter(matches).length, lines: shown(found) };
   };

@@ -1,10 +1,11 @@
 import { type Check, isGate } from '../goal/contract.ts';
 import type { CheckRun, Failure, Finding, Proof, Run } from '../goal/evidence.ts';
 import type { TreeChange } from '../workspace/git.ts';
+import { exists } from './blobs.ts';
 import { passed } from './commands.ts';
 import { failedRuns, movedGoalposts, redChecks, rewritten, whatHappened } from './failures.ts';
 import { isLock, isTest } from './file-kinds.ts';
-import { countFindings, hollowPass } from './hollow-passes.ts';
+import { countFindings, disarmed, hollowPass } from './hollow-passes.ts';
 import { narrowedTo } from './narrow.ts';
 import { withOriginalDefinitions } from './original-definitions.ts';
 import { withOriginalTests, withTestChangesAlone } from './original-tests.ts';
@@ -12,31 +13,36 @@ import { inFull, redGates, runsTests, type Step, type Trial, type Trials } from 
 
 export type Judgement = Pick<Proof, 'failure' | 'checks' | 'findings' | 'withoutFix'>;
 
+interface Change {
+  tree: string;
+  changes: TreeChange[];
+  /** The findings in its diff. */
+  scanned: Finding[];
+}
+
 const FINDING_BUDGET = 1_500;
 
 /** Puts a tree through every gate, cheapest first, and gathers the evidence if it passes them all. */
-export async function judge(trials: Trials, tree: string, changes: TreeChange[]): Promise<Judgement> {
+export async function judge(trials: Trials, { tree, changes, scanned }: Change): Promise<Judgement> {
   const { commands, contract, base } = trials.ground;
   const trial = await runContract(trials, tree, changes);
   const checks = contract.checks.flatMap((check) => trial.checks.findLast((run) => run.check === check) ?? []);
-  const findings = checks.filter(passed).flatMap((run) => countFindings(trials, run));
+  const findings = [...checks.filter(passed).flatMap((run) => countFindings(trials, run)), ...scanned];
   const ending = (failure: Failure) => ({ failure, checks, findings, withoutFix: [] });
   if (failedRuns(trial).length > 0) return ending(await redChecks(commands, trial));
   if (changes.length === 0) return { checks, findings, withoutFix: [] };
 
   const changed = new Set(changes.map(({ path }) => path));
-  // Installers reorder lock files as they please.
-  const touched = trial.rewritten.filter((path) => !isLock(path));
-  const own = touched.filter((path) => changed.has(path));
-  if (own.length > 0) return ending(rewritten(own));
-  for (const file of touched.filter((path) => !trials.baseline.rewritten.includes(path))) {
-    if (isTest(file)) return ending(rewritten([file]));
-    findings.push({
-      kind: 'file changed by a check',
-      file,
-      detail: 'The checks ran on a version that is not delivered.',
-    });
-  }
+  const usual = new Set(trials.baseline.rewritten.map(({ path }) => path));
+  const touched = trial.rewritten
+    .filter(({ path, before }) => changed.has(path) || (exists(before) && !usual.has(path)))
+    .map(({ path }) => path)
+    // Installers reorder lock files as they please.
+    .filter((path) => !isLock(path));
+  const barred = touched.filter((path) => changed.has(path) || isTest(path));
+  if (barred.length > 0) return ending(rewritten(barred));
+  const detail = 'The checks ran on a version that is not delivered.';
+  findings.push(...touched.map((file) => ({ kind: 'file changed by a check', file, detail })));
 
   const failure = await holdToOriginals(trials, {
     tree,
@@ -115,7 +121,8 @@ async function holdToTests(trials: Trials, candidate: Candidate, defined: string
   const moved = await passesOn(trials, candidate, { what: 'tests', from: defined, to: tested, checks: held });
   if (moved) return moved;
   for (const check of red) {
-    const failure = await hollowPass(trials, candidate.runs.get(check) as CheckRun);
+    const run = candidate.runs.get(check) as CheckRun;
+    const failure = (await hollowPass(trials, run)) ?? (await disarmed(trials, run, candidate));
     if (failure) return failure;
   }
   const steps = affordable(trials, green, (check) => check.narrow);

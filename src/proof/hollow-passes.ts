@@ -1,5 +1,7 @@
 import type { CheckRun, Failure, Finding } from '../goal/evidence.ts';
+import type { TreeChange } from '../workspace/git.ts';
 import { outputs } from './failures.ts';
+import { isTest } from './file-kinds.ts';
 import { runsTests, type Trials } from './trials.ts';
 import { named } from './wording.ts';
 
@@ -24,6 +26,27 @@ export async function hollowPass(trials: Trials, run: CheckRun): Promise<Failure
   if (!run.tests && !mayBeUnread) return failure('checks', `no test ran, where ${before.tests} ran at the start`);
   if (contract.testsMayChange || contract.definitionsMayChange || (run.tests ?? 0) >= before.tests) return undefined;
   return failure('goalposts', `only ${run.tests} of the ${before.tests} original tests ran`);
+}
+
+/** A check that was red and now passes, after a change to the code that would make it pass whatever the tests say. */
+export async function disarmed(
+  trials: Trials,
+  run: CheckRun,
+  { changes, findings }: { changes: TreeChange[]; findings: Finding[] },
+): Promise<Failure | undefined> {
+  const { git, contract, baseTree } = trials.ground;
+  const counted = trials.before(run.check)?.tests && run.tests;
+  const found = findings.find(
+    ({ kind, file }) => !isTest(file) && (kind === 'assertions replaced' || (kind === 'early exit added' && !counted)),
+  );
+  if (!found || contract.testsMayChange) return undefined;
+  const edits = changes.filter(({ path }) => path === found.file).map(({ path, after }) => ({ path, ...after }));
+  return {
+    kind: 'goalposts',
+    reason: `${named(run.command)} passes, but ${found.file} can now keep a test from failing (${found.kind}).`,
+    detail: `The line in question: ${found.detail}\nFix the cause without it. If it is right, call give_up with the reason.`,
+    patch: await git.patch(baseTree, await git.edit(baseTree, edits)),
+  };
 }
 
 export function countFindings(trials: Trials, run: CheckRun): Finding[] {

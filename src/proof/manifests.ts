@@ -9,7 +9,7 @@ const NPM_DEPENDENCIES = /^(?:(?:dev|peer|optional|bundled?)?dependencies|overri
 const NPM_PRODUCT =
   /^(?:name|version|description|keywords|license|author|contributors|repository|homepage|bugs|funding|private|type|main|module|browser|types|typings|typesVersions|exports|imports|files|bin|man|engines|os|cpu|sideEffects|publishConfig|peerDependenciesMeta|workspaces)$/;
 /** A dependency that is not the registry's package of that name. */
-export const REDIRECT = /^(?:file:|link:|portal:|patch:|npm:|git|https?:|\.{0,2}\/|[\w-]+\/)/;
+const REDIRECT = /^(?:file:|link:|portal:|patch:|npm:|git|https?:|\.{0,2}\/|[\w-]+\/)/;
 const PYTHON_PACKAGING = /^(?:poetry|uv|pdm|setuptools(?:_scm)?|flit|maturin|hatch)$/;
 
 const table = (value: unknown): Table => (typeof value === 'object' && value !== null ? (value as Table) : {});
@@ -24,33 +24,47 @@ interface Format {
   print(data: Table, like: string): string;
   /** Where it says what to install. */
   dependencies(data: Table): string[][];
-  /** Where it makes an install run code, or swaps a dependency for other code. */
+  /** Where it makes an install run code. */
   hooks(before: Table, after: Table): string[][];
-  /** Where it says how the checks run. */
+  /** Where it says how the checks run, or swaps a dependency for other code. */
   definitions(before: Table, after: Table): string[][];
 }
 
+const json = {
+  parse: (text: string) => table(JSON.parse(text.replace(/^\uFEFF/, ''))),
+  print: (data: Table, like: string) => `${JSON.stringify(data, null, /^[ \t]+/m.exec(like)?.[0] ?? 2)}\n`,
+};
+const isDownloaded = (entry: unknown) => /^https?:/.test(String(table(entry).resolved ?? 'https:'));
 const toml = { parse: (text: string) => parseToml(text) as Table, print: (data: Table) => `${stringifyToml(data)}\n` };
 
 const FORMATS: Record<string, Format> = {
   'package.json': {
-    parse: (text) => table(JSON.parse(text.replace(/^\uFEFF/, ''))),
-    print: (data, like) => `${JSON.stringify(data, null, /^[ \t]+/m.exec(like)?.[0] ?? 2)}\n`,
+    ...json,
     dependencies: (data) => [
       ...dotted('workspaces', 'pnpm'),
       ...keys([], data).flatMap((key) => (NPM_DEPENDENCIES.test(key) ? [[key]] : [])),
     ],
     hooks: (before, after) => [
-      ...dotted('pnpm.patchedDependencies', 'gypfile'),
+      ['gypfile'],
       ...keys(['scripts'], before, after).flatMap((name) => (INSTALL_HOOK.test(name) ? [['scripts', name]] : [])),
-      ...redirected(before, after),
     ],
     definitions: (before, after) => [
       ...keys([], before, after)
         .filter((key) => !NPM_PRODUCT.test(key) && !NPM_DEPENDENCIES.test(key) && key !== 'pnpm')
         .map((key) => [key]),
       ...shrunk(before, after, ['workspaces']),
+      ...dotted('pnpm.patchedDependencies'),
+      ...redirected(before, after),
     ],
+  },
+  'package-lock.json': {
+    ...json,
+    dependencies: () => [['packages']],
+    hooks: () => [],
+    definitions: (before, after) =>
+      keys(['packages'], before)
+        .map((name) => ['packages', name])
+        .filter((path) => isDownloaded(at(before, path)) && at(after, path) && !isDownloaded(at(after, path))),
   },
   'pyproject.toml': {
     ...toml,
@@ -74,10 +88,17 @@ const FORMATS: Record<string, Format> = {
     ...toml,
     dependencies: () =>
       dotted('dependencies', 'dev-dependencies', 'build-dependencies', 'target', 'workspace.dependencies', 'patch'),
-    hooks: () => dotted('package.build', 'patch', 'replace'),
+    hooks: () => [],
     definitions: (before, after) => [
       ...dotted('test', 'bench', 'lints', 'profile', 'lib.test', 'lib.doctest', 'lib.harness', 'package.autotests'),
-      ...dotted('workspace.lints', 'workspace.exclude', 'workspace.default-members'),
+      ...dotted(
+        'package.build',
+        'patch',
+        'replace',
+        'workspace.lints',
+        'workspace.exclude',
+        'workspace.default-members',
+      ),
       ...keys(['bin'], after).flatMap((i) => dotted(`bin.${i}.test`, `bin.${i}.harness`)),
       ...shrunk(before, after, ['workspace', 'members']),
       ...shrunk(before, after, ['features', 'default']),
@@ -103,6 +124,8 @@ function redirected(before: Table, after: Table): string[][] {
   );
 }
 
+const formatOf = (path: string) => (Object.hasOwn(FORMATS, basename(path)) ? FORMATS[basename(path)] : undefined);
+
 function read(format: Format, text: string | undefined): Table | undefined {
   try {
     return text === undefined ? {} : format.parse(text);
@@ -113,7 +136,7 @@ function read(format: Format, text: string | undefined): Table | undefined {
 
 /** A value that differs between two versions of a file only if what they install does. */
 export function dependenciesOf(path: string, text: string | undefined): unknown {
-  const format = FORMATS[basename(path)];
+  const format = formatOf(path);
   const data = format && read(format, text);
   if (format && data) {
     const present = format.dependencies(data).filter((place) => at(data, place) !== undefined);
@@ -187,19 +210,23 @@ function restoreGradle({ before, after }: Versions): string {
 interface Versions {
   before: string | undefined;
   after: string;
-  /** Put back only what an install would run or swap. */
+  /** Put back only what an install would run. */
   hooksOnly: boolean;
 }
 
 /** For a manifest, what gives its new text with the original definitions. Undefined text removes the file. */
 export function restorerFor(path: string): ((versions: Versions) => string | undefined) | undefined {
   const name = basename(path);
-  const format = FORMATS[name];
+  const format = formatOf(path);
   if (format) return (versions) => restoreData(format, versions);
   if (name === 'setup.py') {
     return ({ before, after }) => (before !== undefined && differsOnlyIn(PYTHON_DATA, before, after) ? after : before);
   }
-  const others = { 'setup.cfg': restoreIni, 'pom.xml': restorePom, 'build.gradle': restoreGradle };
-  const restore = others[name.replace(/\.kts$/, '') as keyof typeof others];
+  const others: [RegExp, (versions: Versions) => string][] = [
+    [/^setup\.cfg$/, restoreIni],
+    [/^pom\.xml$/, restorePom],
+    [/^build\.gradle(?:\.kts)?$/, restoreGradle],
+  ];
+  const restore = others.find(([pattern]) => pattern.test(name))?.[1];
   return restore && ((versions) => (versions.hooksOnly ? versions.after : restore(versions)));
 }

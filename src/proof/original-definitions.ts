@@ -3,7 +3,8 @@ import ignore from 'ignore';
 import type { Contract } from '../goal/contract.ts';
 import type { Git, TreeChange } from '../workspace/git.ts';
 import { type Entry, exists, foldersAbove, isFile, putBack, textOf, textsAt, withText } from './blobs.ts';
-import { isFixture, isTest } from './file-kinds.ts';
+import { dependencyChanges } from './dependencies.ts';
+import { isFixture, isLock, isTest } from './file-kinds.ts';
 import { INSTALL_HOOK, restorerFor } from './manifests.ts';
 
 const anyOf = (...parts: string[]) => new RegExp(parts.join('|'));
@@ -25,14 +26,20 @@ const CONFIGURATION = anyOf(
   '^\\.(?:ignore|rgignore|gitattributes|pre-commit-config\\.yaml|markdownlint.*|yamllint.*|env(?:\\.test)?)$',
 );
 
-/** What an installer or an interpreter runs or obeys unasked, and files planted among the dependencies. */
-const HOOKS = anyOf(
-  '(?:^|/)(?:\\.npmrc|\\.yarnrc(?:\\.yml)?|\\.pnpmfile\\.cjs|\\.pnp\\.cjs|pip\\.conf|uv\\.toml|(?:site|user)customize\\.py)$',
-  '(?:^|/)(?:node_modules|\\.?venv|site-packages|__pycache__)(?:/|$)',
+/** Settings that an installer, a build tool or an interpreter obeys unasked. */
+const SETTINGS = anyOf(
+  '(?:^|/)(?:\\.npmrc|\\.yarnrc(?:\\.yml)?|\\.pnp\\.cjs|pip\\.conf|uv\\.toml|(?:site|user)customize\\.py)$',
   '(?:^|/)(?:\\.cargo/config(?:\\.toml)?$|\\.mvn/|\\.bundle/|\\.yarn/(?:patches|plugins|releases)/|patches/.*\\.patch$)',
-  '\\.(?:dist|egg)-info/|\\.pyc$',
 );
-const ADDED_HOOKS = /(?:^|\/)(?:build\.rs|binding\.gyp|hatch_build\.py)$|\.pth$/;
+
+/** Files planted among the installed dependencies, and code that an install runs. */
+const HOOKS = anyOf(
+  '(?:^|/)(?:node_modules|\\.?venv|site-packages|__pycache__)(?:/|$)',
+  '\\.(?:dist|egg)-info/|\\.pyc$|(?:^|/)\\.pnpmfile\\.cjs$',
+);
+const ADDED_HOOKS = /(?:^|\/)(?:binding\.gyp|hatch_build\.py)$|\.pth$/;
+/** A package in an archive can hold a hook that no diff shows. */
+const ARCHIVE = /\.(?:tgz|tar\.gz|whl)$/;
 
 /** `python -m` looks in the current folder first, for the runner and for all that it imports. */
 const PYTHON_RUNNERS =
@@ -47,27 +54,27 @@ interface Job {
   tree: string;
   changes: TreeChange[];
   contract: Contract;
-  /** Put back only what an install would run or swap. */
+  /** Put back only what an install would run. */
   hooksOnly: boolean;
 }
 
 /** `tree` with the base's scripts and configuration, without added ones, and with its own dependencies. */
 export async function withOriginalDefinitions(git: Git, job: Job): Promise<string> {
-  const changes = job.changes.filter(({ path }) => !isFixture(path));
+  const installs = (await dependencyChanges(git, job.baseTree, job.tree)).length > 0;
+  // A fixture is data, unless an install may be pointed at it.
+  const changes = job.changes.filter(({ path }) => installs || !isFixture(path));
   const scripts = await scriptsOf(git, job, changes);
   const entries: Entry[] = [];
   for (const change of changes) {
-    const restore = HOOKS.test(change.path) ? undefined : restorerFor(change.path);
-    if (restore && isFile(change.after)) {
+    const { path } = change;
+    const hooksOnly = job.hooksOnly || isFixture(path);
+    const restore = restorerFor(path);
+    if (isHook(change, scripts.hooks) || (installs && ARCHIVE.test(path))) entries.push(putBack(change));
+    else if (restore && isFile(change.after)) {
       const [before, after = ''] = [await textOf(git, change.before), await textOf(git, change.after)];
-      const text = withoutShadows(restore({ before, after, hooksOnly: job.hooksOnly }), change, scripts.checks);
+      const text = withoutShadows(restore({ before, after, hooksOnly }), change, scripts.checks);
       if (text !== after) entries.push(await withText(git, change, text));
-    } else if (isHook(change, scripts.hooks)) entries.push(putBack(change));
-    else if (job.hooksOnly) continue;
-    // A package that is gone altogether is judged by the tests that went with it.
-    else if (restore ? !(await folderIsGone(git, job.tree, change)) : await defines(git, job, change, scripts.checks)) {
-      entries.push(putBack(change));
-    }
+    } else if (!hooksOnly && (await defines(git, job, change, scripts.checks))) entries.push(putBack(change));
   }
   return git.edit(job.tree, entries);
 }
@@ -77,7 +84,7 @@ async function scriptsOf(git: Git, { baseTree, contract }: Job, changes: TreeCha
   const manifests = foldersAbove(changes.map(({ path }) => path)).map((folder) => join(folder, 'package.json'));
   const [makefile = '', ...texts] = await textsAt(git, baseTree, ['Makefile', ...manifests]);
   const wordsIn = (folder: string, text: string) => text.match(/[\w@./-]+/g)?.map((word) => join(folder, word)) ?? [];
-  const commands = [...contract.checks.filter(({ expect }) => expect === 'success').map(({ command }) => command)];
+  const commands = contract.checks.filter(({ expect }) => expect === 'success').map(({ command }) => command);
   const checks = wordsIn('.', [...commands, ...contract.build, makefile].join('\n'));
   const hooks = wordsIn('.', contract.setup.join('\n'));
   for (const [i, text] of texts.entries()) {
@@ -90,7 +97,8 @@ async function scriptsOf(git: Git, { baseTree, contract }: Job, changes: TreeCha
 }
 
 function isHook({ path, before }: TreeChange, hookWords: Set<string>): boolean {
-  const script = hookWords.has(path) && /\.(?:[cm]?js|sh|py)$/.test(path) && !PRODUCT_FOLDER.test(path);
+  const script =
+    hookWords.has(path) && !restorerFor(path) && /\.(?:[cm]?js|sh|py)$/.test(path) && !PRODUCT_FOLDER.test(path);
   return HOOKS.test(path) || script || (!exists(before) && ADDED_HOOKS.test(path));
 }
 
@@ -99,8 +107,10 @@ async function defines(git: Git, job: Job, change: TreeChange, words: Set<string
   const name = basename(path);
   if (name === 'conftest.py') return !(await addsOnlyFixtures(git, change));
   if (name === '.gitignore') return hidesTrackedFiles(git, job.tree, change);
-  if (CONFIGURATION.test(name)) return true;
-  if (!exists(before) && shadowsRunner(path, job.contract)) return true;
+  if (CONFIGURATION.test(name) || SETTINGS.test(path)) return true;
+  // A manifest was deleted. If its whole package went, that is judged by the tests that went with it.
+  if (restorerFor(path)) return !isLock(path) && !(await folderIsGone(git, job.tree, change));
+  if (!exists(before) && (name === 'build.rs' || shadowsRunner(path, job.contract))) return true;
   if (isTest(path) || PRODUCT_FOLDER.test(path) || !RUNNER_SCRIPT.test(name)) return false;
   return words.has(path) || (exists(before) && TOOLING_FOLDER.test(path));
 }

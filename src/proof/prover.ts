@@ -32,8 +32,6 @@ export interface Prover {
   prove(tree: string, demonstrations: string[]): Promise<Proof>;
   /** The base after setup, from which the worker's view opens. */
   image(): Image;
-  /** `base` and `contract` default to those of the latest baseline. Before there is one, `base` is needed. */
-  savable(tree: string, base?: Base, contract?: Contract): Promise<string>;
 }
 
 interface Installation {
@@ -48,12 +46,10 @@ export function createProver(options: ProverOptions): Prover {
   const { git, workspace, timeLeftMs, holdsSecret } = options;
   const commands = new Commands(options);
   let installation: Installation | undefined;
-  let latest: { contract: Contract; base: Base } | undefined;
   let current: { trials: Trials; judged: Map<string, Judgement> } | undefined;
 
   return {
     async baseline(contract, base) {
-      latest = { contract, base };
       const deadline = Date.now() + timeLeftMs() / 2;
       installation = await install(options, { commands, contract, base, deadline, previous: installation });
       const { image, tree: baseTree, seconds: setupSeconds, broken } = installation;
@@ -70,26 +66,22 @@ export function createProver(options: ProverOptions): Prover {
       const { base, baseTree, contract } = trials.ground;
       const changes = await git.changes(baseTree, tree);
       const { patches, ...diff } = await describeDiff(git, baseTree, tree);
+      const scanned = [...scanDiff(patches), ...unseen(diff.files)];
       let judgement = judged.get(tree);
       if (!judgement) {
         const failure = await forbidden(tree, changes, { git, base, contract, holdsSecret });
         judgement = failure
-          ? { failure, checks: [], findings: [], withoutFix: [] }
-          : await judge(trials, tree, changes);
+          ? { failure, checks: [], findings: scanned, withoutFix: [] }
+          : await judge(trials, { tree, changes, scanned });
         judged.set(tree, judgement);
       }
       const shown = judgement.failure ? [] : await demonstrate(trials, tree, demonstrations);
-      const findings = mergeFindings([...judgement.findings, ...scanDiff(patches), ...unseen(diff.files)]);
+      const findings = mergeFindings(judgement.findings);
       const proof = { tree, ...judgement, ...diff, findings, demonstrations: shown };
       return { ...proof, tested: wasTested(proof) };
     },
 
     image: () => installation?.image ?? workspace.image,
-
-    savable(tree, base = latest?.base, contract = latest?.contract) {
-      if (!base) throw new Error('Before a baseline, the base must be given.');
-      return savable(tree, { git, base, contract, holdsSecret });
-    },
   };
 }
 
@@ -135,10 +127,11 @@ async function demonstrate(trials: Trials, tree: string, commands: string[]): Pr
   return shown;
 }
 
-function wasTested({ files, checks, demonstrations }: Omit<Proof, 'tested'>): boolean {
+function wasTested({ files, checks, findings, demonstrations }: Omit<Proof, 'tested'>): boolean {
   if (files.length > 0 && files.every(({ path }) => isDocument(path))) return false;
+  const silenced = findings.some(({ kind }) => kind === 'no tests ran');
   return (
-    checks.some(({ check, tests }) => runsTests(check) && tests !== 0) ||
+    checks.some(({ check, tests }) => runsTests(check) && (tests ?? (silenced ? 0 : 1)) > 0) ||
     demonstrations.some(({ before, after }) => passed(after) && (!passed(before) || before.output !== after.output))
   );
 }

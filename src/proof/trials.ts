@@ -1,6 +1,6 @@
 import { type Check, type Contract, isGate, SLOW_SECONDS } from '../goal/contract.ts';
 import type { Base, Baseline, CheckRun, Run } from '../goal/evidence.ts';
-import type { Git } from '../workspace/git.ts';
+import type { Git, TreeChange } from '../workspace/git.ts';
 import type { Image, View } from '../workspace/view.ts';
 import { allowanceMs, type Commands, passed } from './commands.ts';
 import { dependencyChanges, installCommands } from './dependencies.ts';
@@ -13,8 +13,8 @@ export interface Step {
 
 /** What happened in one fresh view. */
 export interface Trial extends Baseline {
-  /** Tracked files that the build or the checks changed. Looked for only when asked, and when all gates passed. */
-  rewritten: string[];
+  /** What the build and the checks did to the tree. Looked for only when asked, and when all gates passed. */
+  rewritten: TreeChange[];
 }
 
 export interface Ground {
@@ -49,8 +49,9 @@ export class Trials {
 
   /** Builds the base and runs every check on it. All commands share the time up to `deadline`. */
   async survey(deadline: number): Promise<Baseline> {
-    const { commands, contract, baseTree } = this.ground;
-    const left = () => Math.max(1000, deadline - Date.now());
+    const { commands, contract, baseTree, timeLeftMs } = this.ground;
+    // A command that hangs must not make the quick ones after it look as if they did.
+    const left = () => Math.ceil(Math.max(deadline - Date.now(), Math.min(30_000, timeLeftMs() / 4), 1000));
     this.baseline = await this.#inView(baseTree, async (view) => {
       const broken = await this.#prepare(view, baseTree, left);
       const checks: CheckRun[] = [];
@@ -134,7 +135,10 @@ export class Trials {
     for (const { check, command } of steps) {
       const narrow = command !== check.command;
       if (stopEarly && !narrow && this.isSlow(check) && redGates(runs).length > 0) continue;
-      const timeoutMs = allowanceMs(this.seconds(check), timeLeftMs());
+      // A run that hung says nothing of how long a good one needs, so it gives no claim on time that is not left.
+      const hung = this.before(check)?.status === 'timed-out';
+      const most = hung ? Math.max(allowanceMs(0, 0), timeLeftMs()) : Number.POSITIVE_INFINITY;
+      const timeoutMs = Math.min(allowanceMs(this.seconds(check), timeLeftMs()), most);
       const run = await commands.check(view, check, { command, timeoutMs, survey: false });
       // A narrow command was never tried at baseline. If it finds nothing to run, the full one decides.
       if (!(narrow && (run.status === 'could-not-run' || run.tests === 0))) runs.push(run);
@@ -160,9 +164,8 @@ export class Trials {
     return undefined;
   }
 
-  async #rewritten(view: View, tree: string): Promise<string[]> {
-    const changes = await this.ground.git.changes(tree, (await view.snapshot()).tree);
-    return changes.filter(({ before }) => before.mode !== '000000').map(({ path }) => path);
+  async #rewritten(view: View, tree: string): Promise<TreeChange[]> {
+    return this.ground.git.changes(tree, (await view.snapshot()).tree);
   }
 
   async #inView<T>(tree: string, use: (view: View) => Promise<T>): Promise<T> {

@@ -35,8 +35,14 @@ describe('original definitions', () => {
     expect(JSON.parse(await manifest('package.json', json(before), json(after), { hooksOnly: true }))).toEqual({
       ...after,
       scripts: { test: 'true', pretest: 'x' },
-      devDependencies: { jest: '1' },
     });
+  });
+
+  test('a lock file may update a package, and may not swap it for a local one', async () => {
+    const lock = (resolved) => json({ packages: { 'node_modules/a': { resolved } } });
+    const [old, newer] = [1, 2].map((n) => lock(`https://registry.example/a-${n}.tgz`));
+    expect(await manifest('package-lock.json', old, newer)).toBe(newer);
+    expect(await manifest('package-lock.json', old, lock('file:fake'))).toBe(old);
   });
 
   test('pyproject.toml and Cargo.toml keep their dependencies', async () => {
@@ -151,6 +157,7 @@ describe('install commands', () => {
     [{ 'package-lock.json': '{}' }, { 'a b/package.json': needs }, [], [/^\(cd '.\/a b' && npm install/]],
     [{ 'web/package.json': '{}' }, { 'web/yarn.lock': 'a', 'web/package.json': needs }, [], [/web && yarn install/]],
     [{ 'pnpm-workspace.yaml': 'a', 'pnpm-lock.yaml': 'a' }, { 'libs/a/package.json': needs }, [], [/^pnpm install/]],
+    [{ 'yarn.lock': 'a' }, { 'patches/a+1.0.0.patch': 'a' }, [], [/^yarn install/]],
     [{}, { 'test/fixtures/a/package.json': needs }, [], []],
     [{ 'uv.lock': 'a' }, { 'pyproject.toml': '[project]\ndependencies = ["a"]' }, [], [/^uv sync/]],
     [{}, { 'requirements/dev.txt': 'a' }, [], [/pip install -r .\/requirements\/dev.txt$/]],
