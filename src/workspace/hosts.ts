@@ -60,6 +60,8 @@ export const isLoopback = (host: string): boolean =>
 export function parseHost(entry: string): HostRule | undefined {
   const text = entry.trim();
   if (text === '*') return { host: text };
+  // A range of addresses, which would otherwise pass for one address and a path.
+  if (/^[\d.]+\/\d+$/.test(text)) return undefined;
   const [authority = ''] = text.replace(/^[a-z][a-z0-9+.-]*:\/\//i, '').split(/[/?#]/, 1);
   const address = authority.slice(authority.lastIndexOf('@') + 1);
   const [, wildcard, name = address, digits] = /^(\*?\.)?([^:]+|\[.+\])(?::(\d+))?$/.exec(address) ?? [];

@@ -26,7 +26,7 @@ const RULES_BYTES = 1 << 20;
 async function matches(rules: Staging, entries: Entry[]): Promise<RawPath[]> {
   // Git looks on disk to learn whether a rule for folders applies.
   for (const { path, isFolder } of entries) {
-    if (isFolder && !path.endsWith('.gitignore')) mkdirSync(under(rules.files, path), { recursive: true });
+    if (isFolder && nameOf(path) !== '.gitignore') mkdirSync(under(rules.files, path), { recursive: true });
   }
   const input = joinPaths(entries.map(({ path }) => `./${path}`));
   try {
@@ -58,7 +58,7 @@ export function withIgnoreRules<T>(
     for (const { path } of entries) {
       for (let dir = parentOf(path); !loaded.has(dir); dir = parentOf(dir)) {
         loaded.add(dir);
-        if (!dir.includes('.gitignore')) files.push(childOf(dir, '.gitignore'));
+        files.push(childOf(dir, '.gitignore'));
       }
     }
     const blobs = await repository.git.blobs(files.map((path) => `${head}:${shown(path)}`));

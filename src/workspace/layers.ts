@@ -1,9 +1,9 @@
-import { linkSync, mkdirSync, realpathSync, symlinkSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { linkSync, mkdirSync, realpathSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import { Fault } from '../goal/errors.ts';
 import { execute } from './bubblewrap.ts';
-import { findCredentials, SYSTEM_PATH } from './credentials.ts';
-import { Folder, makeWay } from './folder.ts';
+import { find, findCredentials, SYSTEM_PATH } from './credentials.ts';
+import { Folder, makeWay, parentOf } from './folder.ts';
 import { type Mounts, OVERLAY_OPTIONS, type Volume } from './mounts.ts';
 import { listTree, modeOf, type Repository } from './staging.ts';
 import { isWithin } from './toolchains.ts';
@@ -33,6 +33,14 @@ export async function discard(dir: string): Promise<void> {
   await execute('sh', ['-c', script, dir], system).catch(() => {});
 }
 
+/** The sandbox has one user and one group, and an overlay cannot write to what belongs to another. A copy is ours. */
+async function hasOtherOwners(dir: string): Promise<boolean> {
+  const other = ['(', '!', '-uid', `${process.getuid?.()}`, '-o', '!', '-gid', `${process.getgid?.()}`, ')'];
+  return (
+    (await find(dir, ['.', '-name', '.git', '-prune', '-o', ...other, '-writable', '-print0', '-quit'])).length > 0
+  );
+}
+
 /** The checkout as a volume, without its git directory and its untracked credential files. */
 export async function checkoutVolume(
   repository: Repository,
@@ -40,7 +48,7 @@ export async function checkoutVolume(
 ): Promise<Volume> {
   const { git, checkout, scratch } = repository;
   const real = realpathSync(options.root);
-  const copied = options.copy || !options.canOverlay(real);
+  const copied = options.copy || !options.canOverlay(real) || (await hasOtherOwners(real));
   const source = copied ? join(scratch, 'checkout') : real;
   if (copied) await copyFolder(real, source, { skipGit: true });
   const [found, tracked] = await Promise.all([findCredentials(source), listTree(git, checkout.files.tree)]);
@@ -101,14 +109,18 @@ export class Layers {
   private secureMountPoints(): void {
     const { volumes, binds } = this.mounts;
     const all = [...volumes, ...binds].sort((a, b) => b.target.length - a.target.length);
-    for (const { target } of all) {
-      const outer = all.find((mount) => mount.target !== target && isWithin(target, mount.target));
+    for (const mount of all) {
+      const { target } = mount;
+      const outer = all.find((other) => other.target !== target && isWithin(target, other.target));
       const i = volumes.indexOf(outer as Volume);
       if (!outer || i < 0 || (i > 0 && volumes[i]?.overlay)) continue;
       const folder = new Folder(this.written(i));
-      const raw = (path: string) => Buffer.from(relative(outer.target, path)).toString('latin1');
-      folder.make(raw(dirname(target)));
-      if (folder.stat(raw(target))?.isSymbolicLink()) folder.remove(raw(target));
+      const path = Buffer.from(relative(outer.target, target)).toString('latin1');
+      const isFile = 'source' in mount && mount.source && statSync(mount.source).isFile();
+      folder.make(isFile ? parentOf(path) : path);
+      if (!isFile) continue;
+      folder.remove(path);
+      folder.at(path, (entry) => writeFileSync(entry, ''));
     }
   }
 }

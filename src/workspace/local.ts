@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Fault } from '../goal/errors.ts';
 import type { Env } from './git.ts';
@@ -82,6 +82,11 @@ function killGroup(pid: number): void {
  * folder. Setting `GIT_DIR` for every command would also capture the repositories that tests make.
  */
 export function redirectGit(dir: string, at: { env: Env; root: string; from: string; to: string }): string {
+  if (dir.includes(delimiter)) {
+    throw new Fault(
+      `The temporary folder ${dir} cannot go on the PATH. Point \`TMPDIR\` at one without "${delimiter}".`,
+    );
+  }
   const git = quote(which('git', at.env) ?? which('git.exe', at.env) ?? '/usr/bin/git');
   const script = `#!/usr/bin/env bash
 where=() rest=("$@")

@@ -10,11 +10,12 @@ import { confinement, execute, HOLDER } from './bubblewrap.ts';
 import { SYSTEM_PATH } from './credentials.ts';
 import type { Layers } from './layers.ts';
 import { Network, type NetworkRules, PROXY_PORT } from './network.ts';
-import { type Bash, type Launcher, quote } from './session.ts';
+import { type Bash, type Launcher, quote, within } from './session.ts';
 
 export const INBOX = '/run/goalpost/inbox';
 
 const POLL_MS = 40;
+const KILL_MS = 10_000;
 /** Shared by all sandboxes: each read is dealt with before the next. */
 const readBuffer = Buffer.allocUnsafe(1 << 16);
 
@@ -129,7 +130,12 @@ export class Sandbox implements Launcher {
     return {
       exited,
       write: (text) => void (input.destroyed || input.write(text)),
-      kill: () => this.tell(`kill -KILL -- -$((pids[${id}])); poll ${id}`),
+      kill: () => {
+        if (!this.running.has(id)) return;
+        this.tell(`kill -KILL -- -$((pids[${id}])); poll ${id}`);
+        // A debugger can halt the supervisor. The files can still be read without it.
+        void within(exited, KILL_MS).then((status) => status === undefined && this.stop());
+      },
     };
   }
 
@@ -137,8 +143,12 @@ export class Sandbox implements Launcher {
   async stop(): Promise<void> {
     if (!this.stopped) {
       // Bubblewrap outlives its namespace's first process, which in turn waits for all the others.
-      if (this.holderPid) process.kill(this.holderPid, 'SIGKILL');
-      else this.holder.kill('SIGKILL');
+      try {
+        if (this.holderPid) process.kill(this.holderPid, 'SIGKILL');
+        else this.holder.kill('SIGKILL');
+      } catch {
+        // It has just ended by itself.
+      }
       this.stopped = true;
     }
     await this.gone;

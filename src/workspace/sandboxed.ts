@@ -126,7 +126,10 @@ function objectBinds({ checkout, git }: Repository): { binds: Bind[]; objectFold
       ...(existsSync(lfs) ? [{ source: lfs, target: `${lent(i)}/lfs/objects` }] : []),
     ];
   });
-  return { binds, objectFolders: checkout.objectFolders.map((_, i) => `${lent(i)}/objects`) };
+  // git-lfs looks for its own objects beside each borrowed folder.
+  const own = lent(checkout.objectFolders.length);
+  binds.push({ target: `${own}/objects` }, { source: join(git.dir, 'lfs/objects'), target: `${own}/lfs/objects` });
+  return { binds, objectFolders: [...checkout.objectFolders, own].map((_, i) => `${lent(i)}/objects`) };
 }
 
 export async function openSandboxed(site: Site): Promise<Workspace> {
@@ -138,7 +141,8 @@ export async function openSandboxed(site: Site): Promise<Workspace> {
   const bwrap = await ensureBubblewrap(env, { mayInstall: env.RUNNER_ENVIRONMENT === 'github-hosted', signal });
   // Java takes the home folder from the user database, not from HOME.
   const java = { MAVEN_OPTS: `-Duser.home=${home}`, GRADLE_USER_HOME: join(home, '.gradle') };
-  const commandEnv = { ...java, ...site.env, HOME: home, ...PROXY_ENV };
+  // The sandbox has one user, so root cannot give an archive's files their owners.
+  const commandEnv = { ...java, TAR_OPTIONS: '--no-same-owner', ...site.env, HOME: home, ...PROXY_ENV };
   const hidden = [repository.git.dir, repository.checkout.gitDir, options.scratch];
   const machine = { bwrap, root, home, scratch: repository.scratch, env, commandEnv, hidden, files: settings.files };
   const { volumes, binds, canOverlay } = await planMounts(machine);

@@ -34,6 +34,7 @@ export const quote = (text: string): string => `'${text.replaceAll("'", "'\\''")
 const OUT = 217;
 const NO_BYTES: Buffer = Buffer.alloc(0);
 const REPLY_BYTES = 64;
+const START_MS = 15_000;
 
 /** Runs one script at a time in a bash. The end of each is marked in the output, so no byte is ever late. */
 export class Session {
@@ -62,7 +63,7 @@ export class Session {
     const variables = Object.entries(at.env).map(([name, value = '']) => `export ${name}=${quote(value)}`);
     const start = [`exec ${OUT}>&1 >/dev/null 2>&1`, 'set +o history', 'unset HISTFILE MAILCHECK', ...variables];
     session.bash.write(`${start.join('\n')}\n`);
-    await session.run(`cd ${quote(at.cwd)}`);
+    if (!(await within(session.run(`cd ${quote(at.cwd)}`), START_MS))) await session.kill();
     return session;
   }
 

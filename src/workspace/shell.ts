@@ -7,7 +7,7 @@ import type { Execution, RunOptions, View, Workspace } from './view.ts';
 
 const GRACE_MS = 700;
 const BETWEEN_COMMANDS_BYTES = 16 * 1024;
-const RESTARTED = 'The next command starts a new shell at the root of the checkout, without the variables set so far.';
+const NEW_SHELL = 'a new shell at the root of the checkout, without the variables set so far.';
 
 export interface Place {
   launcher: Launcher;
@@ -36,7 +36,7 @@ export class Shell {
   commands(): Omit<View, 'snapshot' | 'freeze' | 'close'> {
     return {
       shell: (command, options) => this.inTurn(() => this.run(command, options)),
-      restartShell: () => this.inTurn(async () => this.session?.kill()),
+      restartShell: () => this.inTurn(() => this.restart()),
       exec: (command, options) => this.exec(command, options),
       read: (path, maxBytes) => this.errands.read(path, maxBytes),
       write: (path, bytes) => this.errands.write(path, bytes),
@@ -53,8 +53,14 @@ export class Shell {
     return Session.start(this.place.launcher, { env: this.env, cwd: this.place.root, interactive });
   }
 
+  private async restart(): Promise<void> {
+    await this.session?.kill();
+    this.session = undefined;
+  }
+
   private async run(command: string, options: RunOptions): Promise<Execution> {
-    if (!this.session || this.session.ended) {
+    const lost = this.session?.ended;
+    if (!this.session || lost) {
       this.session = await this.start(true);
       // Bash ignores an interrupt that its child survives, and goes on with the line. A trap runs after the child.
       await this.session.run("trap 'kill -INT $$' URG");
@@ -65,10 +71,12 @@ export class Shell {
         earlier: this.meanwhile.take(),
         stop: (reply) => this.interrupt(session, reply),
       });
-      if (session.ended) execution.notes.push(`The shell has ended. ${RESTARTED}`);
+      if (lost) execution.notes.push(`The shell was killed after the last command. This one ran in ${NEW_SHELL}`);
+      if (session.ended) execution.notes.push(`The shell has ended. The next command runs in ${NEW_SHELL}`);
       return execution;
     } finally {
       session.output = (bytes) => this.meanwhile.add(bytes);
+      if (session.ended) this.session = undefined;
     }
   }
 

@@ -3,6 +3,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import type { FileState } from './checkout.ts';
 import { copyOut, type Folder, makeWay, nameOf, type RawPath, shown } from './folder.ts';
+import { GitError } from './git.ts';
 import { lfsPointer } from './lfs.ts';
 import { type Scan, scanFolder, untrackedIn, type Watched, writtenIn } from './scan.ts';
 import { type Repository, Staging } from './staging.ts';
@@ -62,8 +63,21 @@ async function addFiles(repository: Repository, staging: Staging, folder: Folder
     if (why) dropped.push({ path: shown(path), why });
     return !why;
   });
-  await staging.updateIndex(['--add', '--replace'], staged);
-  return dropped;
+  return [...dropped, ...(await addToIndex(staging, staged))];
+}
+
+/** Git refuses a whole batch for one file, such as text that is not in its declared encoding. Halving finds it. */
+async function addToIndex(staging: Staging, paths: RawPath[]): Promise<Dropped> {
+  try {
+    await staging.updateIndex(['--add', '--replace'], paths);
+    return [];
+  } catch (error) {
+    if (!(error instanceof GitError) || !/encod|BOM/.test(error.stderr)) throw error;
+    if (paths.length === 1)
+      return paths.map((path) => ({ path: shown(path), why: 'not in the encoding that .gitattributes names' }));
+    const half = paths.length >> 1;
+    return [...(await addToIndex(staging, paths.slice(0, half))), ...(await addToIndex(staging, paths.slice(half)))];
+  }
 }
 
 /** The watched tree with these changes, and the files among them that could not be stored. */

@@ -1,8 +1,9 @@
-import { readFileSync, statSync } from 'node:fs';
+import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { MIRROR_VARIABLE, withoutLogins } from './environment.ts';
 import type { Env } from './git.ts';
 import { PROXY_PORT } from './network.ts';
+import { which } from './toolchains.ts';
 
 export interface ToolSettings {
   /** Files as the sandbox sees them, by path. */
@@ -34,7 +35,9 @@ function textOf(path: string): string | undefined {
 /** Whether a line of an ini, TOML or YAML file sets a login, at its start or inside an inline table. */
 function setsLogin(line: string): boolean {
   const keys = line.replace(URLS, '').split(/[{,]/);
-  return keys.some((part) => SECRET_KEY.test(/^\s*[^\s=]*/.exec(part)?.[0].replace(/^\s*\[.*/, '') ?? ''));
+  return keys.some((part) =>
+    SECRET_KEY.test(/^\s*[^\s=]*/.exec(part)?.[0].replace(/^\s*(\[.*|"?@[\w.-]+:)/, '') ?? ''),
+  );
 }
 
 /** A settings file without its comments, logins and proxies. */
@@ -79,10 +82,12 @@ export function readToolSettings({ home, env, secrets }: Source, options: { lfs:
     ...['.npmrc', '.yarnrc', '.yarnrc.yml', '.config/pnpm/rc', '.pip/pip.conf', '.config/pip/pip.conf'],
     ...['.config/uv/uv.toml', '.config/go/env', '.condarc', '.gemrc', '.tool-versions', '.config/mise/config.toml'],
   ];
+  const node = which('node', env);
   const paths = [
+    ...(node ? [join(realpathSync(node), '../../etc/npmrc')] : []),
     ...inHome.map((name) => join(home, name)),
     ...['config.toml', 'config'].map((name) => join(cargo, name)),
-    ...['/etc/npmrc', '/usr/etc/npmrc', '/usr/local/etc/npmrc', '/etc/pip.conf', '/etc/uv/uv.toml'],
+    ...['/etc/npmrc', '/etc/pip.conf', '/etc/uv/uv.toml'],
   ];
   // setup-node, for one, keeps its file outside the home folder and names it in a variable.
   const named = new Map([
@@ -99,8 +104,14 @@ export function readToolSettings({ home, env, secrets }: Source, options: { lfs:
   }
   const maven = join(home, '.m2/settings.xml');
   files.set(maven, mavenSettings(textOf(maven) ?? '', secrets));
+  const mvn = which('mvn', env);
+  const shipped = mvn && join(realpathSync(mvn), '../../conf/settings.xml');
+  const text = shipped && textOf(shipped);
+  if (shipped && text) files.set(shipped, mavenSettings(text, secrets));
   const variables = Object.entries(env).flatMap(([name, value]) => (MIRROR_VARIABLE.test(name) ? [value] : []));
-  const mirrors = withoutLogins([...files.values(), ...variables].join('\n')).match(URLS) ?? [];
+  const urls = withoutLogins([...files.values(), ...variables].join('\n')).match(URLS) ?? [];
+  // Maven blocks plain HTTP with a mirror at this address.
+  const mirrors = urls.filter((url) => !url.startsWith('http://0.0.0.0'));
 
   const toolchains = join(home, '.m2/toolchains.xml');
   const jdks = textOf(toolchains);

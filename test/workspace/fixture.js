@@ -34,7 +34,7 @@ export function project(files = { 'a.txt': 'one\n' }, folder = 'checkout') {
   sh('git init -q -b main . && git add -A && git commit -qm first');
 
   async function open({ untracked = false, root: at = root, ...options } = {}) {
-    const scratch = mkdtempSync(join(dir, 'scratch, long: '));
+    const scratch = mkdtempSync(join(dir, options.sandbox === false ? 'odd scratch' : 'odd, scratch: '));
     const checkout = new Git(sh('git rev-parse --absolute-git-dir', at), env);
     const git = await Git.borrow(checkout, mkdtempSync(join(dir, 'harness-')));
     const head = sh('git rev-parse HEAD', at);
