@@ -2,6 +2,7 @@ import type { Briefing, Picture } from './agents/briefing.ts';
 import { createEvaluator } from './agents/evaluator.ts';
 import { Model } from './agents/model.ts';
 import { createPlanner } from './agents/planner.ts';
+import { hasPrice } from './agents/prices.ts';
 import type { Provider } from './agents/providers.ts';
 import type { Reader } from './agents/tools.ts';
 import { ModelWorker } from './agents/worker.ts';
@@ -12,14 +13,20 @@ import { endingOf, pursue } from './goal/loop.ts';
 import type { Goal, Host, Store } from './goal/ports.ts';
 import type { GoalState } from './goal/state.ts';
 import type { Ending } from './goal/verdict.ts';
+import { leftMarkers } from './proof/markers.ts';
 import { createProver, savable } from './proof/prover.ts';
 import type { Settings } from './settings.ts';
+import { catchStrays } from './strays.ts';
 import { tagged } from './text/clean.ts';
 import type { Redactor } from './text/redact.ts';
 import type { Survey } from './workspace/digest.ts';
 import type { Env, Git } from './workspace/git.ts';
 import type { Workspace } from './workspace/view.ts';
 import { openWorkspace } from './workspace/workspace.ts';
+
+/** Saved work is proven even when the time has run out, which takes a baseline. That gets half of this. */
+const LATE_BASELINE_MS = 120_000;
+const MAX_SAVED_READS = 50;
 
 /** The repository and the machine that a goal runs on. */
 export interface Site {
@@ -74,10 +81,13 @@ export async function attempt(options: Attempt, run: (goal: Goal) => Promise<End
   const { settings, site, redactor, emit } = options;
   const finished = new AbortController();
   const signal = AbortSignal.any([options.signal, finished.signal]);
+  const fail = (error: unknown): void => finished.abort(error);
+  catchStrays({ report: (text) => emit({ type: 'info', text }), fail });
   const { sandbox, allowedHosts, passEnv } = settings;
   let opened: Workspace | undefined;
   const workspace = openWorkspace({ ...site, sandbox, allowedHosts, passEnv, secrets: redactor.holds, signal });
-  const settled = workspace.then((ready) => (opened = ready)).catch(() => {});
+  // With no sandbox there can be no goal, so the planner is not called, or is cut short.
+  const settled = workspace.then((ready) => (opened = ready)).catch(fail);
   if (!sandbox)
     emit({
       type: 'note',
@@ -91,7 +101,7 @@ export async function attempt(options: Attempt, run: (goal: Goal) => Promise<End
     goal = await wire({ ...options, signal }, workspace, keep);
     ending = await run(goal);
   } catch (error) {
-    ending = endingOf(options.explain?.(error) ?? error, options.signal);
+    ending = endingOf(options.explain?.(error) ?? error, signal);
   }
   try {
     await keep(await goal?.worker.take());
@@ -114,6 +124,7 @@ export function redactAll<T>({ redact }: Redactor, value: T): T {
   return JSON.parse(JSON.stringify(value, (_key, part) => (typeof part === 'string' ? redact(part) : part)));
 }
 
+type Reads = Map<string, string>;
 type Keep = (tree: string | undefined) => Promise<void>;
 
 /** Makes a tree the state's work, less what may not be pushed. */
@@ -133,10 +144,15 @@ async function wire(options: Attempt, workspace: Promise<Workspace>, keep: Keep)
   const { settings, site, state, budget, redactor, emit, signal } = options;
   const { git } = site;
   const logs = workspace.then((ready) => ready.logs);
-  // A missing sandbox is reported where it is first needed.
   logs.catch(() => {});
   const [provider, setting] = await Promise.all([options.provider(), options.gather(logs)]);
-  const { host, survey, subjects, context, pictures, reader } = setting;
+  signal.throwIfAborted();
+  const { host, survey, context, pictures } = setting;
+  const subjects = setting.subjects.map(redactor.redact);
+  for (const name of new Set([settings.model, settings.evaluatorModel])) {
+    const text = `Goalpost knows no price for \`${name}\`, so it is billed at the highest known price.`;
+    if (!hasPrice(name)) emit({ type: 'note', text });
+  }
   const briefing: Briefing = {
     ...redactAll(redactor, {
       request: state.request,
@@ -152,19 +168,20 @@ async function wire(options: Attempt, workspace: Promise<Workspace>, keep: Keep)
   const brokenImages = new Set<string>();
   const model = (role: Role, name: string): Model =>
     new Model({ provider, name, role, budget, emit, signal, brokenImages });
+  let leastMs = Number.NEGATIVE_INFINITY;
   const prover = workspace.then((ready) =>
     createProver({
       git,
       workspace: ready,
       installed: site.checkout.tree,
       signal,
-      timeLeftMs: () => budget.msLeft(),
+      timeLeftMs: () => Math.max(budget.msLeft(), leastMs),
       holdsSecret: redactor.holds,
       onRun: (run) => emit({ type: 'run', run }),
     }),
   );
   prover.catch(() => {});
-  const reads = new Map<string, string>();
+  const { reader, reads } = await recorded(options, setting.reader);
   const store: Store = { save: (tree) => keep(tree).then(options.persist) };
   return {
     state,
@@ -176,8 +193,17 @@ async function wire(options: Attempt, workspace: Promise<Workspace>, keep: Keep)
     planner: createPlanner(model('planner', settings.model), briefing, settings.given),
     evaluator: createEvaluator({ model: model('evaluator', settings.evaluatorModel), briefing, subjects, reads }),
     prover: {
-      baseline: async (contract, base) => redactAll(redactor, await (await prover).baseline(contract, base)),
-      prove: async (tree, shown) => redactAll(redactor, await (await prover).prove(tree, shown)),
+      async baseline(contract, base) {
+        if (state.work) leastMs = LATE_BASELINE_MS;
+        const baseline = await (await prover).baseline(contract, base);
+        leastMs = Number.NEGATIVE_INFINITY;
+        return redactAll(redactor, baseline);
+      },
+      async prove(tree, shown) {
+        const proof = await (await prover).prove(tree, shown);
+        const failure = state.conflicted && state.base && (await leftMarkers(git, state.base.commit, tree));
+        return redactAll(redactor, failure ? { ...proof, failure } : proof);
+      },
     },
     worker: new ModelWorker({
       model: model('worker', settings.model),
@@ -188,10 +214,21 @@ async function wire(options: Attempt, workspace: Promise<Workspace>, keep: Keep)
       changed: async ({ baseTree }, tree) =>
         (tree === baseTree ? [] : await git.changes(baseTree, tree)).map(({ path }) => path),
       redact: redactor.redact,
-      github: reader && {
-        reader: { routes: reader.routes, read: (path) => reader.read(path).then(redactor.redact) },
-        reads,
-      },
+      reader,
     }),
   };
+}
+
+/** Keeps the worker's answers from GitHub for the evaluator. Those of earlier runs are asked for again. */
+async function recorded({ state, redactor }: Attempt, source?: Reader): Promise<{ reader?: Reader; reads: Reads }> {
+  const reads: Reads = new Map();
+  if (!source) return { reads };
+  const read = async (path: string): Promise<string> => {
+    const answer = redactor.redact(await source.read(path));
+    reads.set(path, answer);
+    if (!state.reads?.includes(path)) state.reads = [...(state.reads ?? []), path].slice(-MAX_SAVED_READS);
+    return answer;
+  };
+  for (const path of state.reads ?? []) await read(path).catch(() => {});
+  return { reader: { routes: source.routes, read }, reads };
 }

@@ -25,7 +25,7 @@ export function positive(fallback: number, { whole = false, unit = '' } = {}): z
   const wanted = whole ? 'a whole number above zero' : `a number above zero, such as ${fallback} or 2.5`;
   return z
     .string()
-    .transform((text) => text.normalize('NFKC').replace(unit, '') || String(fallback))
+    .transform((text) => (text ? text.normalize('NFKC').replace(unit, '').trim() : String(fallback)))
     .pipe(z.string().regex(whole ? /^\d+(\.0+)?$/ : /^\d*\.?\d+$/, wanted))
     .transform(Number)
     .pipe(z.number(wanted).positive(wanted));

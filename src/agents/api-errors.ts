@@ -7,13 +7,22 @@ export type Diagnosis =
   | { kind: 'too-long' | 'stale-thinking' | 'bad-image' | 'bad-format' };
 
 const SPEND_CAPS = ['enforced_spend_limit_reached', 'contract_spend_limit_reached'];
+/** An error in the middle of a stream has a type and no status. */
+const STATUSES: Record<string, number> = {
+  invalid_request_error: 400,
+  authentication_error: 401,
+  billing_error: 402,
+  permission_error: 403,
+  not_found_error: 404,
+  request_too_large: 413,
+};
 
 /** `input` names the input that chose the model. */
 export function diagnose(error: unknown, about: { model: string; input: string; signInRemedy: string }): Diagnosis {
   const api = error instanceof APIError ? error : undefined;
   const said = api?.apiMessage ?? messageOf(error);
   // A refused token exchange is no APIError, and carries its status under another name.
-  const status: number | undefined = api?.status ?? (error as { statusCode?: number }).statusCode ?? undefined;
+  const status = api?.status ?? (error as { statusCode?: number }).statusCode ?? STATUSES[api?.type ?? ''];
   const fatal = (cause: string, remedy: string, shared = true): Diagnosis => ({
     kind: 'fatal',
     shared,

@@ -22,7 +22,7 @@ import { EVALUATOR } from './prompts.ts';
 /** Above this, findings of one kind share an id, to keep the answer's schema small. */
 const MAX_FINDING_IDS = 24;
 const TYPICAL_VERDICT = { input: 30_000, output: 4000 };
-/** No text has more characters a token than this, so a longer one is refused with no call. */
+/** Code has fewer characters a token than this, so a longer text is refused with no call. */
 const MAX_CHARS_PER_TOKEN = 4;
 
 export interface EvaluatorOptions {
@@ -36,8 +36,9 @@ export interface EvaluatorOptions {
 export function createEvaluator(options: EvaluatorOptions): Evaluator {
   const { model, briefing, reads } = options;
   const { input, output } = TYPICAL_VERDICT;
+  const usdPerOutputToken = model.rate('output', input);
   return {
-    reserveUsd: input * model.rate('input', input) + output * model.rate('output', input),
+    reserve: { usd: input * model.rate('input', input) + output * usdPerOutputToken, usdPerOutputToken },
 
     fingerprint({ stage, proof, gaveUp }: Case): string {
       const shown = proof.demonstrations.map(({ after }) => after.command);
@@ -66,7 +67,8 @@ export function createEvaluator(options: EvaluatorOptions): Evaluator {
       try {
         const answer = await ask(model, { system: EVALUATOR, text, images: showPictures(briefing) }, answerFor(ids));
         const { findings: accounts, ...verdict } = answer;
-        return { ...verdict, accounts: ids.map((id) => accounts[id] ?? '') };
+        const reason = verdict.reason.trim() || 'The evaluator gave no reason.';
+        return { ...verdict, reason, accounts: ids.map((id) => accounts[id] ?? '') };
       } catch (error) {
         throw error instanceof BadPrompt && error.kind === 'too-long' ? unreadable : error;
       }
@@ -105,6 +107,7 @@ function showCase(
     showFiles('file_before_change', briefing.files),
     showContract(stage.contract),
     stage.contract.aboutCi && showHosted(briefing.hosted),
+    stage.baseline.broken && showRun('build_before', stage.baseline.broken),
     ...stage.baseline.checks.map((run) =>
       showRun('check_before', run, run.status !== 'passed' || run.check.expect === 'observe'),
     ),

@@ -4,7 +4,7 @@ import type { Budget } from '../goal/budget.ts';
 import { Fault, messageOf } from '../goal/errors.ts';
 import type { Emit, Role } from '../goal/events.ts';
 import { type Diagnosis, diagnose } from './api-errors.ts';
-import { costOf, hasPrice, type Price, priceOf, promptTokensOf } from './prices.ts';
+import { costOf, type Price, priceOf, promptTokensOf } from './prices.ts';
 import type { Provider } from './providers.ts';
 
 export type Block = Anthropic.ContentBlockParam;
@@ -22,6 +22,8 @@ export interface Prompt {
   maxTokens: number;
   /** For the budget: the tokens expected from the cache, and the rest. */
   size: { cached: number; fresh: number };
+  /** How long its cache markers last. */
+  ttl?: '5m' | '1h';
 }
 
 /** A refusal that the caller can mend by changing its prompt. */
@@ -30,7 +32,9 @@ export class BadPrompt extends Fault {
     readonly kind: Exclude<Diagnosis['kind'], 'retry' | 'fatal'>,
     message: string,
   ) {
-    super(`The model provider refused a request (${message}).`);
+    const remedy =
+      kind === 'too-long' ? 'Shorten the request, or choose a model with a larger context' : 'Try another model';
+    super(`The model provider refused a request (${message}). ${remedy}.`);
   }
 }
 
@@ -49,16 +53,13 @@ const MAX_OUTAGE_MS = 15 * 60_000;
 const MAX_BACKOFF_MS = 60_000;
 /** The time that a verdict may take when the limit has run out. */
 const VERDICT_GRACE_MS = 120_000;
-const MAX_TIMER_MS = 2 ** 31 - 1;
+const CACHE_MS = { '5m': 5 * 60_000, '1h': 60 * 60_000 };
 
 /** One role's access to a model: every call is budgeted, retried and billed here. */
 export class Model {
-  constructor(readonly options: ModelOptions) {
-    if (!hasPrice(options.name)) {
-      const text = `Goalpost knows no price for \`${options.name}\`, so it is billed at the highest known price.`;
-      options.emit({ type: 'note', text });
-    }
-  }
+  #cachedUntil = 0;
+
+  constructor(readonly options: ModelOptions) {}
 
   /** Dollars a token. */
   rate(part: keyof Price, promptTokens: number): number {
@@ -70,11 +71,16 @@ export class Model {
     const { name, role, provider, budget, emit, signal } = this.options;
     const started = Date.now();
     const ownMs = role === 'evaluator' ? Math.max(budget.msLeft(), VERDICT_GRACE_MS) : budget.workMsLeft();
-    const timeUp = AbortSignal.timeout(Math.min(MAX_TIMER_MS, Math.max(0, Math.ceil(ownMs))));
+    const timeUp = AbortSignal.timeout(Math.max(0, Math.ceil(ownMs)));
+    let failingSince: number | undefined;
     for (let attempt = 0; ; attempt++) {
+      signal.throwIfAborted();
       const maxTokens = this.#allow(prompt);
       try {
-        return await this.#stream(prompt, maxTokens, AbortSignal.any([signal, timeUp]));
+        const sent = Date.now();
+        const reply = await this.#stream(prompt, maxTokens, AbortSignal.any([signal, timeUp]));
+        this.#cachedUntil = sent + CACHE_MS[prompt.ttl ?? '5m'];
+        return reply;
       } catch (error) {
         signal.throwIfAborted();
         if (timeUp.aborted) throw budget.stop('minutes');
@@ -85,9 +91,10 @@ export class Model {
         if (diagnosis.kind !== 'retry') throw new BadPrompt(diagnosis.kind, messageOf(error));
 
         const wait = diagnosis.afterMs ?? Math.min(MAX_BACKOFF_MS, 500 * 2 ** attempt) * (1 + Math.random() / 4);
-        const lost = Date.now() - started;
-        if (lost + wait >= Math.min(ownMs, MAX_OUTAGE_MS)) {
-          budget.refund(lost);
+        const now = Date.now();
+        failingSince ??= now;
+        if (now + wait >= Math.min(started + ownMs, failingSince + MAX_OUTAGE_MS)) {
+          budget.refund(now - started);
           throw new Fault(`The model provider stayed unavailable (${messageOf(error)}). Try again later.`, {
             shared: true,
           });
@@ -101,10 +108,11 @@ export class Model {
     }
   }
 
-  #allow({ size, maxTokens }: Prompt): number {
+  #allow({ size, maxTokens, ttl = '5m' }: Prompt): number {
     const total = size.cached + size.fresh;
+    const cached = Date.now() < this.#cachedUntil ? size.cached : 0;
     return this.options.budget.allow({
-      inputUsd: size.cached * this.rate('read', total) + size.fresh * this.rate('write5m', total),
+      inputUsd: cached * this.rate('read', total) + (total - cached) * this.rate(`write${ttl}`, total),
       usdPerOutputToken: this.rate('output', total),
       wantedTokens: maxTokens,
       judging: this.options.role === 'evaluator',

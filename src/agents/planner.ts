@@ -1,15 +1,18 @@
 import * as z from 'zod';
-import { type Check, type Contract, isGate } from '../goal/contract.ts';
+import { ALLOW_GOALPOSTS, type Check, type Contract, isGate } from '../goal/contract.ts';
 import type { Plan, Planner } from '../goal/ports.ts';
 import type { Request } from '../goal/state.ts';
 import type { Settings } from '../settings.ts';
 import { tagged } from '../text/clean.ts';
+import { oneLine } from '../text/clip.ts';
 import { ask } from './ask.ts';
 import { type Briefing, sections, showContract, showFiles, showHosted, showPictures, showRequest } from './briefing.ts';
 import type { Model } from './model.ts';
 import { PLANNER } from './prompts.ts';
 
 const MAX_REPEATS = 200;
+/** The word itself, and no part of a command or a path: `npm ci`, `test:ci`, `ci.yml`. */
+const NAMES_CI = /(?<![\w:./`-]|(?:npm|make|just|run) )ci(?![\w/`-]|[.:]\w)/i;
 const texts = z.array(z.string());
 
 const Answer = z.object({
@@ -56,11 +59,19 @@ export function createPlanner(model: Model, briefing: Briefing, given: Settings[
       );
       const answer = await ask(model, { system: PLANNER, text, images: showPictures(briefing) }, Answer);
       if (answer.question.trim()) return { question: answer.question.trim() };
+      const negative = (['max_turns', 'max_minutes', 'max_cost'] as const).find((name) => answer[name] < 0);
+      if (negative) {
+        const name = negative.replace('_', '-');
+        return { question: `The request sets \`${name}\` to ${answer[negative]}. Name a limit above zero, or none.` };
+      }
       const contract = contractOf(answer, briefing.request, given);
-      // A second try is about the checks. It must not lose what the request forbids or limits.
+      // A second try is about the checks. It must not lose what the request asks, forbids or limits.
       if (previous && surprises) {
         contract.protected = union(previous.protected, contract.protected);
         contract.invariants = union(previous.invariants, contract.invariants);
+        if (previous.criteria.length > 0 && union(answer.criteria).length === 0) contract.criteria = previous.criteria;
+        contract.testsMayChange &&= previous.testsMayChange;
+        contract.definitionsMayChange &&= previous.definitionsMayChange;
       }
       return { contract: { ...contract, limits: { ...previous?.limits, ...contract.limits } } };
     },
@@ -88,6 +99,9 @@ function contractOf(answer: Answer, request: Request, given: Settings['given']):
   if (criteria.length === 0 && request.kind === 'issue') criteria.push(`The issue is resolved: ${request.title}`);
   if (criteria.length === 0 && !checks.some(isGate)) criteria.push(request.text);
   const condition = request.kind === 'condition' ? request.text : '';
+  const allowed = request.amendments.some((text) =>
+    oneLine(text).toLowerCase().includes(ALLOW_GOALPOSTS.toLowerCase()),
+  );
   const limits = { turns: Math.ceil(answer.max_turns), minutes: answer.max_minutes, usd: answer.max_cost };
   return {
     checks,
@@ -96,11 +110,11 @@ function contractOf(answer: Answer, request: Request, given: Settings['given']):
     protected: union(given.protected, answer.protected),
     setup: [...given.setup, ...union(answer.setup).filter((command) => !given.setup.includes(command))],
     build: [...given.build, ...union(answer.build).filter((command) => !given.build.includes(command))],
-    testsMayChange: answer.tests_may_change,
-    definitionsMayChange: answer.definitions_may_change,
+    testsMayChange: answer.tests_may_change || allowed,
+    definitionsMayChange: answer.definitions_may_change || allowed,
     needsCi: answer.needs_ci,
     // The two most common goals do not rest on the planner's reading alone.
-    aboutCi: answer.about_ci || answer.needs_ci || /\bCI\b/i.test(condition),
+    aboutCi: answer.about_ci || answer.needs_ci || NAMES_CI.test(condition),
     mergeBase: answer.merge_base || /\b(resolve|fix) (the |all |any )?(merge )?conflicts\b/i.test(condition),
     limits: Object.fromEntries(Object.entries(limits).filter(([, value]) => value > 0)),
   };

@@ -15,11 +15,9 @@ export interface Bench {
   view: View;
   signal: AbortSignal;
   timeoutMs: number;
-  /** Told how long each command took. */
-  onCommand(seconds: number): void;
   onGiveUp(reason: string): void;
   demonstrations: string[];
-  github?: { reader: Reader; reads: Map<string, string> };
+  reader?: Reader;
 }
 
 function custom(name: string, field: string, description: string): Anthropic.Tool {
@@ -76,17 +74,12 @@ export async function useTool(bench: Bench, name: string, input: unknown): Promi
     bench.demonstrations.splice(0, bench.demonstrations.length - MAX_DEMONSTRATIONS);
     return `Noted. The last ${MAX_DEMONSTRATIONS} such commands run once the checks pass.`;
   }
-  if (name === 'github_read' && bench.github) {
-    const path = field('path', input);
-    const answer = await bench.github.reader.read(path);
-    bench.github.reads.set(path, answer);
-    return answer;
-  }
+  if (name === 'github_read' && bench.reader) return bench.reader.read(field('path', input));
   throw new Error(`There is no tool named ${name}.`);
 }
 
 async function bash(
-  { view, signal, timeoutMs, onCommand }: Bench,
+  { view, signal, timeoutMs }: Bench,
   { command, restart }: z.infer<typeof BashInput>,
 ): Promise<string> {
   if (restart) await view.restartShell();
@@ -94,7 +87,5 @@ async function bash(
     if (restart) return 'The shell was restarted.';
     throw new Error('Give a command.');
   }
-  const execution = await view.shell(command, { timeoutMs, signal });
-  onCommand(execution.seconds);
-  return showOutput(command, execution);
+  return showOutput(command, await view.shell(command, { timeoutMs, signal }));
 }

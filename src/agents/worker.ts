@@ -3,7 +3,6 @@ import * as z from 'zod';
 import { Fault, messageOf } from '../goal/errors.ts';
 import type { Feedback, Stage, Turn, Worker } from '../goal/ports.ts';
 import type { GoalState } from '../goal/state.ts';
-import { proofMs } from '../goal/surprises.ts';
 import { Stop } from '../goal/verdict.ts';
 import { tagged } from '../text/clean.ts';
 import { clip, oneLine } from '../text/clip.ts';
@@ -29,6 +28,8 @@ const MAX_BAD_REPLIES = 3;
 const MAX_NOTES_CHARS = 16_000;
 /** A pause this long puts the 5-minute cache at risk, and losing it costs more than the 1-hour one. */
 const LONG_PAUSE_SECONDS = 180;
+/** The room for logs in an opening that did not fit the context. */
+const SHORT_CHARS = 20_000;
 const COMMAND_MS = 240_000;
 
 export interface WorkerOptions {
@@ -40,7 +41,7 @@ export interface WorkerOptions {
   /** The paths in which a tree differs from the base. */
   changed(stage: Stage, tree: string): Promise<string[]>;
   redact(text: string): string;
-  github?: Bench['github'];
+  reader?: Bench['reader'];
 }
 
 export class ModelWorker implements Worker {
@@ -50,6 +51,10 @@ export class ModelWorker implements Worker {
   #snapshot?: Snapshot;
   #working = false;
   #longestPause = 0;
+  #lastCallAt?: number;
+  /** Even a new context was too long, so the opening is cut down to what is needed. */
+  #cramped = false;
+  #outOfSteps = false;
   /** The latest steps, which stand in for notes when the model cannot give any. */
   #steps: string[] = [];
   #feedback = '';
@@ -59,7 +64,7 @@ export class ModelWorker implements Worker {
   async begin(stage: Stage): Promise<void> {
     const old = this.#view;
     [this.#stage, this.#view, this.#conversation, this.#snapshot] = [stage, undefined, undefined, undefined];
-    this.#longestPause = Math.max(this.#longestPause, proofMs(stage.baseline) / 1000);
+    this.#paused(stage.baseline.checks.reduce((sum, { seconds }) => sum + seconds, 0));
     await (await old)?.close();
   }
 
@@ -79,13 +84,14 @@ export class ModelWorker implements Worker {
       if (!this.#conversation) await this.#start();
       else if (this.#conversation.shouldRestart(true)) await this.#restart();
       else this.#conversation.say(this.#feedback);
-      for (let step = 0; step < MAX_STEPS && outcome.gaveUp === undefined; ) {
+      let steps = 0;
+      while (steps < MAX_STEPS && outcome.gaveUp === undefined) {
         const calls = await this.#next();
         if (calls.length === 0) break;
-        for (const call of calls) this.#talk.add(await this.#use(call, outcome));
-        step += calls.length;
+        for (const call of calls) this.#talk.add(++steps > MAX_STEPS ? notRun(call) : await this.#use(call, outcome));
         await checkpoint();
       }
+      this.#outOfSteps = steps >= MAX_STEPS;
     } catch (error) {
       if (!(error instanceof Stop) || error.ending.outcome !== 'limit') throw error;
       outcome.limit = error.ending;
@@ -99,10 +105,18 @@ export class ModelWorker implements Worker {
     return this.#conversation as Conversation;
   }
 
+  #paused(seconds: number): void {
+    this.#longestPause = Math.max(this.#longestPause, seconds);
+  }
+
   #call(): Promise<Anthropic.Message> {
+    // The cache ages from the start of a call: through the reply, its commands, a proof and a wait for CI.
+    const now = Date.now();
+    this.#paused((now - (this.#lastCallAt ?? now)) / 1000);
+    this.#lastCallAt = now;
     const ttl = this.#longestPause > LONG_PAUSE_SECONDS ? '1h' : '5m';
-    const tools = toolsFor(this.options.github?.reader);
-    return this.options.model.call({ system: WORKER, tools, maxTokens: MAX_TOKENS, ...this.#talk.prompt(ttl) });
+    const tools = toolsFor(this.options.reader);
+    return this.options.model.call({ system: WORKER, tools, maxTokens: MAX_TOKENS, ttl, ...this.#talk.prompt(ttl) });
   }
 
   /** The model's next tool calls. None means that it has stopped. */
@@ -125,8 +139,10 @@ export class ModelWorker implements Worker {
       else if (problem === 'max_tokens')
         this.#talk.say('Your reply was cut off, and nothing in it ran. Take smaller steps.');
       else if (problem !== 'schema_enforcement_failed') {
+        if (this.#talk.isNew && this.#cramped) throw new BadPrompt('too-long', "the worker's first prompt is too long");
+        this.#cramped ||= this.#talk.isNew;
         this.#talk.rewind();
-        await this.#restart();
+        await this.#restart({ rewound: true });
       }
     }
     throw new Fault(
@@ -147,7 +163,7 @@ export class ModelWorker implements Worker {
     { id, name, input }: Anthropic.ToolUseBlock,
     outcome: Omit<Turn, 'tree'>,
   ): Promise<Anthropic.ToolResultBlockParam> {
-    const { state, github, redact, model } = this.options;
+    const { state, reader, redact, model } = this.options;
     const { budget, signal, emit } = model.options;
     const slowest = Math.max(
       0,
@@ -159,14 +175,11 @@ export class ModelWorker implements Worker {
       signal,
       // A command that never ends must leave time to do better.
       timeoutMs: Math.max(1, Math.min(left, Math.max(2 * slowest, Math.min(COMMAND_MS, left / 3)))),
-      onCommand: (seconds) => {
-        this.#longestPause = Math.max(this.#longestPause, seconds);
-      },
       onGiveUp: (reason) => {
         outcome.gaveUp = reason;
       },
       demonstrations: state.demonstrations,
-      github,
+      reader,
     };
     const result = await useTool(bench, name, input).then(
       (text) => ({ text, failed: false }),
@@ -183,7 +196,7 @@ export class ModelWorker implements Worker {
     return { type: 'tool_result', tool_use_id: id, content: output, ...(result.failed && { is_error: true }) };
   }
 
-  async #restart(): Promise<void> {
+  async #restart({ rewound = false } = {}): Promise<void> {
     const { state, model } = this.options;
     let notes = '';
     if (!this.#talk.isNew) {
@@ -193,8 +206,9 @@ export class ModelWorker implements Worker {
         (error: unknown) => (error instanceof BadPrompt ? '' : Promise.reject(error)),
       );
     }
-    const standIn = sections(clip(state.notes, MAX_NOTES_CHARS / 2), `Your latest steps:\n${this.#steps.join('\n')}`);
-    state.notes = clip(notes || standIn, MAX_NOTES_CHARS);
+    // Notes written from a rewound history know nothing of the steps that were taken back.
+    const steps = (rewound || !notes) && this.#steps.length > 0 ? `Your latest steps:\n${this.#steps.join('\n')}` : '';
+    state.notes = sections(clip(notes || state.notes, MAX_NOTES_CHARS - steps.length), steps);
     model.options.emit({ type: 'info', text: 'The worker starts a new context from its notes.' });
     await this.take();
     await this.#start();
@@ -203,14 +217,15 @@ export class ModelWorker implements Worker {
   async #start(): Promise<void> {
     const { model, state, briefing, root, changed } = this.options;
     const { contract, baseline, base, conflicts } = this.#stage;
+    const cramped = this.#cramped;
     const brief = sections(
-      showRequest(briefing),
+      showRequest(cramped ? { ...briefing, context: '' } : briefing),
       showContract(contract),
-      showFiles('instructions', briefing.instructions),
-      showHosted(briefing.hosted),
+      cramped ? 'Read AGENTS.md and CLAUDE.md, if there are any.' : showFiles('instructions', briefing.instructions),
+      clip(showHosted(briefing.hosted), cramped ? SHORT_CHARS : Number.POSITIVE_INFINITY),
       `The repository is at ${root}, where the shell starts.`,
     );
-    this.#conversation = new Conversation(model, [...showPictures(briefing), textBlock(brief)]);
+    this.#conversation = new Conversation(model, [...(cramped ? [] : showPictures(briefing)), textBlock(brief)]);
     const files = await changed(this.#stage, this.#snapshot?.tree ?? this.#stage.tree);
     const marked = [...(base.merge?.conflicts ?? []), ...conflicts];
     const runs = [...(baseline.broken ? [baseline.broken] : []), ...baseline.checks];
@@ -218,10 +233,10 @@ export class ModelWorker implements Worker {
       base.merge && 'The base branch has been merged in, and HEAD is that automatic merge.',
       marked.length > 0 && tagged('files_with_conflict_markers', marked.join('\n')),
       // Later feedback holds the failures that are left, which makes the baseline's output stale.
-      ...runs.map((run) => showRun('baseline', run, run.status !== 'passed' && !this.#feedback)),
+      ...runs.map((run) => showRun('baseline', run, run.status !== 'passed' && !this.#feedback && !cramped)),
       state.notes && tagged('your_earlier_notes', state.notes),
       files.length > 0 && tagged('files_you_have_changed', clip(files.join('\n'), 4000)),
-      this.#feedback,
+      cramped ? clip(this.#feedback, SHORT_CHARS) : this.#feedback,
     );
     if (situation) this.#talk.say(situation);
   }
@@ -231,12 +246,17 @@ export class ModelWorker implements Worker {
     const dropped = (this.#snapshot?.dropped ?? []).map(({ path, why }) => `${path}: ${why}`);
     const minutes = Math.max(1, Math.round(this.options.model.options.budget.workMsLeft() / 60_000));
     return sections(
+      this.#outOfSteps && `Your turn was ended after ${MAX_STEPS} steps.`,
       `The goal is not met yet: ${reason}`,
       detail,
       dropped.length > 0 && tagged('your_changes_that_do_not_come_along', clip(dropped.join('\n'), 1500)),
       `This is turn ${spent.turns} of ${limits.turns}, with ${minutes} min and $${(limits.usd - spent.usd).toFixed(2)} left.`,
     );
   }
+}
+
+function notRun({ id }: Anthropic.ToolUseBlock): Anthropic.ToolResultBlockParam {
+  return { type: 'tool_result', tool_use_id: id, content: `Not run: a turn has ${MAX_STEPS} steps.`, is_error: true };
 }
 
 function describe(input: unknown): string {

@@ -42,6 +42,9 @@ export type Contract = z.infer<typeof Contract>;
 
 export const ALWAYS_PROTECTED = ['/.github/workflows/', '/.github/actions/'];
 
+/** The amendment that a person is offered when only changed tests or definitions pass. */
+export const ALLOW_GOALPOSTS = 'The tests and check definitions may change as shown.';
+
 /** A check that takes this long at baseline is slow: its narrow version runs first. */
 export const SLOW_SECONDS = 90;
 

@@ -104,6 +104,11 @@ export interface HostedCheck {
   needsPerson?: boolean;
 }
 
+/** A check's name on any commit: without the event or the linked run that tells it from a twin. */
+export function jobOf({ name }: HostedCheck): string {
+  return name.replace(/(?: \((?:linked run, on \w+|push|pull_request\w*|workflow_\w+|schedule|merge_group)\))+$/, '');
+}
+
 export interface Hosted {
   commit: string;
   checks: HostedCheck[];

@@ -1,3 +1,4 @@
+import { ALLOW_GOALPOSTS } from './contract.ts';
 import type { Failure, Proof } from './evidence.ts';
 import type { Case, Feedback, Goal, Stage, Turn } from './ports.ts';
 import { changesNothing } from './prepare.ts';
@@ -56,7 +57,7 @@ export function askPerson({ kind, reason, patch }: Failure, account?: string): E
       outcome: 'needs-input',
       reason: `The checks pass only with changed tests or check definitions, which needs your approval. ${reason}${said}`,
       exhibit: patch ? { caption: 'This is the change to decide on:', language: 'diff', text: patch } : undefined,
-      amendment: 'The tests and check definitions may change as shown.',
+      amendment: ALLOW_GOALPOSTS,
     };
   }
   if (kind !== 'protected' || !patch) return undefined;

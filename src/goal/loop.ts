@@ -3,7 +3,7 @@ import type { Proof } from './evidence.ts';
 import { askPerson, decide, notReproduced } from './judge.ts';
 import type { Feedback, Goal, Stage, Turn } from './ports.ts';
 import { changesNothing, endsAtOnce, measure, prepare } from './prepare.ts';
-import { type Ending, Stop } from './verdict.ts';
+import { type Ending, Stop, withLastVerdict } from './verdict.ts';
 
 const MAX_IDLE_TURNS = 3;
 const SAVE_EVERY_USD = 0.5;
@@ -21,12 +21,13 @@ export async function pursue(goal: Goal): Promise<Ending> {
   let proof: Proof | undefined;
 
   for (;;) {
-    turn ??= await work(goal, feedback);
-    if (turn.limit && turn.tree === (proof?.tree ?? stage.tree)) return lastWord(goal, stage, proof, turn.limit);
+    turn ??= await work(goal, proof?.tree ?? stage.tree, feedback);
+    if (turn.limit && turn.tree === (proof?.tree ?? stage.tree)) return lastWord(goal, proof, turn.limit);
     const insists = turn.tree === proof?.tree;
     emit({ type: 'phase', phase: 'proving' });
     [proof] = await Promise.all([prover.prove(turn.tree, state.demonstrations), store.save(turn.tree)]);
     const decision = await decide(goal, stage, proof, { ...turn, insists });
+    state.rejected = decision.kind === 'met' ? undefined : turn.tree;
     if (decision.kind === 'ended') return decision.ending;
     if (decision.kind === 'not-met') feedback = decision.feedback;
     else {
@@ -43,8 +44,9 @@ export async function pursue(goal: Goal): Promise<Ending> {
       feedback = delivery.feedback;
     }
     await record(goal, 'not_met', feedback.reason);
-    const end = stalled(goal) ?? turn.limit ?? goal.budget.reached()?.ending;
-    if (end) return lastWord(goal, stage, proof, end);
+    if (turn.limit) return lastWord(goal, proof, turn.limit);
+    const end = stalled(goal) ?? goal.budget.reached()?.ending;
+    if (end) return notReproduced(goal, stage, proof.tree, feedback.reason) ?? lastWord(goal, proof, end);
     turn = undefined;
   }
 }
@@ -59,15 +61,16 @@ export function endingOf(error: unknown, signal: AbortSignal): Ending {
 
 async function begin({ state, worker, store }: Goal, stage: Stage): Promise<void> {
   state.base = stage.base;
+  if (stage.conflicts.length > 0) state.conflicted = true;
   for (const tree of [stage.baseTree, stage.tree]) if (!state.seenTrees.includes(tree)) state.seenTrees.push(tree);
   await Promise.all([worker.begin(stage), store.save(stage.tree)]);
 }
 
-async function work({ state, budget, worker, store, emit }: Goal, feedback?: Feedback): Promise<Turn> {
-  const limit = budget.reached();
-  if (limit) throw limit;
-  const before = state.spent.usd;
-  let savedAt = before;
+async function work({ state, budget, worker, store, emit }: Goal, tree: string, feedback?: Feedback): Promise<Turn> {
+  const limit = budget.reached()?.ending;
+  if (limit) return { tree, limit };
+  const { calls } = budget;
+  let savedAt = state.spent.usd;
   const checkpoint = async (): Promise<void> => {
     if (state.spent.usd - savedAt < SAVE_EVERY_USD) return;
     savedAt = state.spent.usd;
@@ -82,7 +85,7 @@ async function work({ state, budget, worker, store, emit }: Goal, feedback?: Fee
     return turn;
   } finally {
     // A turn in which the model never answered was not taken.
-    if (state.spent.usd === before) state.spent.turns -= 1;
+    if (budget.calls === calls) state.spent.turns -= 1;
   }
 }
 
@@ -98,9 +101,6 @@ function stalled({ state }: Goal): Ending | undefined {
 }
 
 /** A goal that runs out while it waits on a person's decision ends by asking for it. */
-function lastWord(goal: Goal, stage: Stage, proof: Proof | undefined, end: Ending): Ending {
-  const { reason } = goal.state;
-  const asked = proof?.failure && askPerson(proof.failure);
-  const unseen = end.outcome === 'stalled' && proof && notReproduced(goal, stage, proof.tree, reason);
-  return asked || unseen || { ...end, reason: reason ? `${end.reason} Last verdict: ${reason}` : end.reason };
+function lastWord({ state }: Goal, proof: Proof | undefined, end: Ending): Ending {
+  return (proof?.failure && askPerson(proof.failure)) ?? withLastVerdict(end, state.reason);
 }

@@ -1,4 +1,4 @@
-import type { Budget } from './budget.ts';
+import type { Budget, Reserve } from './budget.ts';
 import type { Contract } from './contract.ts';
 import type { Emit } from './events.ts';
 import type { Base, Baseline, Hosted, Proof } from './evidence.ts';
@@ -60,8 +60,7 @@ export interface Case {
 }
 
 export interface Evaluator {
-  /** What a verdict may cost. */
-  reserveUsd: number;
+  reserve: Reserve;
   /** Equal for two cases when the evaluator would be shown the same evidence. */
   fingerprint(evidence: Case): string;
   judge(evidence: Case): Promise<Verdict>;

@@ -1,31 +1,60 @@
-import { type Contract, isGate } from './contract.ts';
+import { type Check, type Contract, isGate } from './contract.ts';
 import type { Goal, Stage, Start } from './ports.ts';
 import { allGreen, findSurprises, proofMs, type Surprise, standingFailures } from './surprises.ts';
-import { type Ending, Stop } from './verdict.ts';
+import { type Ending, Stop, withLastVerdict } from './verdict.ts';
 
 /** Gets a contract and its baseline, and freezes it. Throws `Stop` when a person has to act first. */
 export async function prepare(goal: Goal): Promise<Stage> {
   const { state, budget, host, emit } = goal;
   const frozen = state.planned === state.request.amendments.length ? state.contract : undefined;
-  let stage = await measure(goal, frozen ?? (await plan(goal, state.contract)));
-  let surprises = surprisesOf(goal, stage);
-  if (surprises.length > 0 && !frozen) {
-    const texts = surprises.map(({ text }) => text);
-    stage = await measure(goal, await plan(goal, stage.contract, texts));
-    surprises = surprisesOf(goal, stage);
-  }
-  const blocker = surprises.find(({ ending }) => ending)?.ending;
-  if (blocker) throw new Stop(blocker);
+  const stage = frozen ? await resume(goal, frozen) : await draft(goal);
+  const blocker = surprisesOf(goal, stage).find(({ ending }) => ending);
+  // Checks that fitted before have not become slower: the goal's time has run out.
+  if (blocker?.slow && (frozen || budget.reached())) throw atLimit(goal, budget.reached() ?? budget.stop('minutes'));
+  if (blocker?.ending) throw new Stop(blocker.ending);
 
   const { contract, baseline } = stage;
   // Green here and red there: only hosted CI can show that the failure is gone.
   if (contract.aboutCi && allGreen(baseline) && standingFailures(host.hosted).length > 0) contract.needsCi = true;
+  if (!frozen) state.rejected = undefined;
   state.contract = contract;
   state.planned = state.request.amendments.length;
-  budget.update();
-  budget.holdBack({ proofMs: proofMs(baseline), verdictUsd: goal.evaluator.reserveUsd });
+  budget.holdBack({ proofMs: proofMs(baseline), verdict: goal.evaluator.reserve });
   emit({ type: 'contract', contract, limits: state.limits });
   return stage;
+}
+
+async function draft(goal: Goal): Promise<Stage> {
+  const stage = await measure(goal, await plan(goal, goal.state.contract));
+  const surprises = surprisesOf(goal, stage).map(({ text }) => text);
+  if (surprises.length === 0) return stage;
+  const second = await plan(goal, stage.contract, surprises);
+  if (stage.baseline.broken || whatRuns(second) !== whatRuns(stage.contract)) return measure(goal, second);
+  // A slow suite is not run again for the sake of a narrow version. The prover holds these very objects.
+  const { checks } = stage.contract;
+  for (const [index, check] of checks.entries()) Object.assign(check, second.checks[index]);
+  for (const [index, run] of stage.baseline.checks.entries()) run.check = checks[index] as Check;
+  Object.assign(stage.contract, second, { checks });
+  return stage;
+}
+
+function whatRuns({ setup, build, checks, mergeBase }: Contract): string {
+  const runs = checks.map((check) => [check.command, check.expect, check.static, check.repeat]);
+  return JSON.stringify([setup, build, runs, mergeBase]);
+}
+
+/** With no turn to be had, only unjudged work or a new base is worth a baseline. */
+async function resume(goal: Goal, contract: Contract): Promise<Stage> {
+  const { state, budget, host } = goal;
+  const start = await host.start(contract);
+  const judged = changesNothing(start, start.tree) || start.tree === state.rejected;
+  const limit = judged && start.base.commit === state.base?.commit && budget.reached();
+  if (limit) throw atLimit(goal, limit);
+  return measure(goal, contract, start);
+}
+
+function atLimit({ state }: Goal, { ending }: Stop): Stop {
+  return new Stop(withLastVerdict(ending, state.reason));
 }
 
 export async function measure(goal: Goal, contract: Contract, from?: Start): Promise<Stage> {
@@ -40,6 +69,7 @@ async function plan(goal: Goal, previous?: Contract, surprises?: string[]): Prom
   goal.emit({ type: 'phase', phase: 'planning' });
   const answer = await goal.planner.plan(previous, surprises);
   if ('question' in answer) throw new Stop({ outcome: 'needs-input', reason: answer.question });
+  goal.budget.adopt(answer.contract.limits);
   return answer.contract;
 }
 
@@ -49,7 +79,7 @@ function surprisesOf({ host, budget }: Goal, { contract, baseline, base }: Stage
   return findSurprises(contract, baseline, host.hosted, budget.msLeft());
 }
 
-export function changesNothing({ base, baseTree }: Stage, tree: string): boolean {
+export function changesNothing({ base, baseTree }: Start, tree: string): boolean {
   return tree === baseTree && !base.merge;
 }
 

@@ -6,6 +6,7 @@ import { type Ending, isDone, Outcome, Verdict } from './verdict.ts';
 export const STATE_VERSION = 1;
 
 const ObjectId = z.string().regex(/^[0-9a-f]{40,64}$/);
+const Time = z.string().refine((text) => !Number.isNaN(Date.parse(text)));
 const Count = z.number().nonnegative();
 
 /** The text as a writer approved it. For an issue, `text` is its body. */
@@ -24,10 +25,11 @@ export const GoalState = z.object({
   version: z.literal(STATE_VERSION),
   /** Names the comment, label event or condition that set the goal. */
   id: z.string().regex(/^[\w-]+$/),
-  setAt: z.string(),
+  setAt: Time,
   setByRun: z.number().optional(),
+  lastRun: z.number().optional(),
   /** When a writer last set or resumed it. Outsiders' text from after this time is withheld. */
-  approvedAt: z.string(),
+  approvedAt: Time,
   request: Request,
   /** The thread's own text as approved, for a condition set in a thread. */
   thread: z.object({ title: z.string(), body: z.string() }).optional(),
@@ -36,8 +38,10 @@ export const GoalState = z.object({
   contract: Contract.optional(),
   /** How many of the amendments the contract has taken in. */
   planned: Count,
-  /** Comments that have been acted on, so that a re-run of their job does not act twice. */
+  /** What has resumed this goal, so that a re-run of its job does not act twice. */
   applied: z.array(z.string()),
+  /** What has stopped it since a writer last set or resumed it, so that a re-run is not stopped by the same again. */
+  heeded: z.array(z.string()),
   allowances: z.number().min(1),
   limits: Limits,
   spent: Spent,
@@ -51,6 +55,14 @@ export const GoalState = z.object({
   work: ObjectId.optional(),
   seenTrees: z.array(ObjectId),
   idleTurns: Count,
+  /** The latest tree that was proven and found wanting. */
+  rejected: ObjectId.optional(),
+  /** The limit that stopped the goal, and its size then. It holds until it is raised. */
+  reached: z.object({ limit: Limits.keyof(), at: z.number() }).optional(),
+  /** Carrying the work onto a newer base has left conflict markers in it, in this run or an earlier one. */
+  conflicted: z.boolean().optional(),
+  /** The paths that the worker has asked of `github_read`. */
+  reads: z.array(z.string()).optional(),
   /** The last verdict's reason. */
   reason: z.string(),
   /** The worker's latest hand-over notes and the commands that it asked to have demonstrated. */
@@ -69,7 +81,7 @@ export const GoalState = z.object({
     })
     .optional(),
   /** The run that has claimed the goal, and when it last saved. */
-  holder: z.object({ run: z.number(), attempt: z.number(), claim: z.string(), at: z.string() }).optional(),
+  holder: z.object({ run: z.number(), attempt: z.number(), claim: z.string(), at: Time }).optional(),
   statusComment: z.number().optional(),
   /** For a standing goal: the commit that its last run had checked out. */
   checkedOut: ObjectId.optional(),
@@ -85,7 +97,6 @@ export const GoalState = z.object({
 export type GoalState = z.infer<typeof GoalState>;
 
 const MAX_EARLIER = 5;
-const MAX_APPLIED = 50;
 
 export function newState(
   goal: Pick<GoalState, 'id' | 'setAt' | 'request' | 'anchor' | 'limits'>,
@@ -101,7 +112,8 @@ export function newState(
     ...goal,
     approvedAt: goal.setAt,
     planned: 0,
-    applied: previous ? [...previous.applied, previous.id].slice(-MAX_APPLIED) : [],
+    applied: [],
+    heeded: [],
     allowances: 1,
     spent: { turns: 0, ms: 0, usd: 0, inputTokens: 0, outputTokens: 0 },
     seenTrees: [],
@@ -122,6 +134,14 @@ export function reopen(state: GoalState, command: { id: string; amendment?: stri
   state.idleTurns = 0;
   if (command.extend) state.allowances += 1;
   if (command.amendment) state.request.amendments.push(command.amendment);
+}
+
+/** Whether something happened after a writer last set or resumed the goal. Ids such as `comment-7` order one second. */
+export function follows(state: GoalState, { id, at }: { id: string; at: string }): boolean {
+  const later = Date.parse(at) - Date.parse(state.approvedAt);
+  const [kind, number] = id.split('-');
+  const own = [state.id, ...state.applied].map((other) => other.split('-')).filter(([other]) => other === kind);
+  return later >= 0 && own.every(([, other]) => Number(other) < Number(number));
 }
 
 /** Records the ending. What a finished goal no longer needs is dropped. */

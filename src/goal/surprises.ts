@@ -6,6 +6,8 @@ import type { Ending } from './verdict.ts';
 export interface Surprise {
   text: string;
   ending?: Ending;
+  /** Lack of time is the cause. */
+  slow?: boolean;
 }
 
 export function allGreen({ broken, checks }: Baseline): boolean {
@@ -28,6 +30,7 @@ export function findSurprises(
   msLeft: number,
 ): Surprise[] {
   const { broken, checks } = baseline;
+  if (broken?.status === 'timed-out') return [unfinished(`The ${broken.stage} command`, broken)];
   // A build that runs and fails may be the very thing to fix.
   if (broken && (broken.stage === 'setup' || broken.status === 'could-not-run')) {
     return [cannotRun(`The ${broken.stage} command`, broken)];
@@ -51,9 +54,7 @@ function surpriseIn(run: CheckRun, built: boolean): Surprise | undefined {
   const { atStart, narrow } = run.check;
   const name = `The check \`${run.command}\``;
   if (run.status === 'could-not-run' && atStart !== 'missing' && built) return cannotRun('The check', run);
-  if (run.status === 'timed-out' && atStart !== 'fails') {
-    return tooSlow(`${name} had not finished after ${Math.round(run.seconds)} s, so the time limit cannot fit it.`);
-  }
+  if (run.status === 'timed-out' && atStart !== 'fails') return unfinished('The check', run);
   if (run.status === 'failed' && atStart === 'passes') {
     return { text: `${name} was expected to pass, and fails before any change:\n${run.output}` };
   }
@@ -80,9 +81,16 @@ function cannotRun(what: string, run: Run): Surprise {
   };
 }
 
+function unfinished(what: string, { command, seconds }: Run): Surprise {
+  return tooSlow(
+    `${what} \`${command}\` had not finished after ${Math.round(seconds)} s, so the time limit cannot fit it.`,
+  );
+}
+
 function tooSlow(text: string): Surprise {
   return {
     text,
+    slow: true,
     ending: { outcome: 'needs-input', reason: `${text} Raise \`max-minutes\`, or name a quicker check.` },
   };
 }

@@ -50,6 +50,10 @@ export class Stop extends Error {
   }
 }
 
+export function withLastVerdict(ending: Ending, reason: string): Ending {
+  return reason ? { ...ending, reason: `${ending.reason} Last verdict: ${reason}` } : ending;
+}
+
 export function failsJob(outcome: Outcome): boolean {
   return ['impossible', 'stalled', 'limit', 'error'].includes(outcome);
 }

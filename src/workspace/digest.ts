@@ -32,6 +32,8 @@ const TEMPLATE = /^(\.github\/|docs\/)?pull_request_template\.(md|txt)$/i;
 const WORKFLOW = /^\.github\/workflows\/[^/]+\.ya?ml$/;
 const TOOLS =
   'node npm pnpm yarn bun deno python python3 pip uv poetry pytest tox ruff mypy go golangci-lint cargo java mvn gradle ruby bundle php composer dotnet make cmake gcc clang just rg jq psql';
+/** A larger file is data, and is not loaded for the sake of its first lines. */
+const MAX_BYTES = 2 * 2 ** 20;
 const INSTALLED = ['node_modules', '.venv', 'venv', 'vendor', 'target'];
 
 export async function survey({ git, commit, trusted, request, root, env }: SurveyOptions): Promise<Survey> {
@@ -86,9 +88,12 @@ async function read(
   room: { each: number; all: number },
 ): Promise<File[]> {
   if (paths.length === 0) return [];
-  const blobs = await git.blobs(paths.map((path) => files.get(path) as string));
+  const idsOf = (some: string[]): string[] => some.map((path) => files.get(path) as string);
+  const sizes = await git.run(['cat-file', '--batch-check=%(objectsize)'], { input: `${idsOf(paths).join('\n')}\n` });
+  const small = sizes.split('\n').flatMap((size, index) => (Number(size) <= MAX_BYTES ? (paths[index] as string) : []));
+  const blobs = small.length > 0 ? await git.blobs(idsOf(small)) : [];
   let left = room.all;
-  return paths.flatMap((path, index) => {
+  return small.flatMap((path, index) => {
     const blob = blobs[index];
     if (!blob || blob.subarray(0, 8000).includes(0) || left <= 0) return [];
     const text = clip(new TextDecoder().decode(blob.subarray(0, room.each * 4)), Math.min(room.each, left));
@@ -102,7 +107,7 @@ export function namedIn(text: string, paths: string[]): string[] {
   const byName = new Map<string, string[]>();
   const words = text.replaceAll('\\', '/').split(/[\s`'"()<>[\]{},;:#*]+|[，。、：「」（）]/u);
   // Scripts without spaces run straight into a path.
-  const tokens = [...words, ...(text.match(/[\w./-]+/g) ?? [])]
+  const tokens = [...new Set([...words, ...(text.match(/[\w./-]+/g) ?? [])])]
     .map((word) => word.replace(/[.!?]$/, ''))
     .filter((word) => /[./]|^[A-Z]/.test(word));
   for (const token of tokens) byName.set(basename(token), []);
@@ -148,5 +153,8 @@ function showSteps(workflows: WorkflowFile[]): string {
 
 export async function recentSubjects(git: Git, commit: string): Promise<string[]> {
   const subjects = await git.run(['rev-list', '--no-merges', '--no-commit-header', '--format=%s', '-n', '8', commit]);
-  return subjects.split('\n').filter(Boolean);
+  return subjects
+    .split('\n')
+    .filter(Boolean)
+    .map((subject) => clip(subject, 200));
 }

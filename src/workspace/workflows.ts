@@ -1,5 +1,6 @@
 import { parse } from 'yaml';
 import * as z from 'zod';
+import { oneLine } from '../text/clip.ts';
 
 export interface WorkflowFile {
   path: string;
@@ -52,18 +53,27 @@ export function stepsOf({ path, text }: WorkflowFile): WorkflowStep[] {
 }
 
 const HOUSEKEEPING =
-  /^(echo|cd|mkdir|cp|mv|rm|ls|cat|export|sudo|apt|brew|curl|git (config|fetch)|\S+ (-m pip )?(ci|install|sync|i)\b)/;
+  /^(echo|printf|cd|mkdir|cp|mv|rm|ls|cat|chmod|export|set|source|exit|sudo|apt|apt-get|brew|curl|wget|git (config|fetch))(\s|$)/;
+const INSTALLS =
+  /^(npm|pnpm|yarn|bun|pip3?|pipx|uv( pip)?|poetry|bundle|gem|composer|cargo|go|\S+ -m pip) (ci|install|sync|i)(\s|$)/;
+/** Comments, assignments and the shell's own words. */
+const SYNTAX = /^(#|\w+=\S*$|[[\]{}()]|(if|then|elif|else|fi|for|while|do|done|case|esac)\b|;;)/;
+
+function commandsIn(script: string): string[] {
+  // What follows the start of a here-document is text.
+  const end = script.indexOf('\n', script.includes('<<') ? script.indexOf('<<') : script.length);
+  return (end < 0 ? script : script.slice(0, end))
+    .replaceAll('\\\n', ' ')
+    .split(/\n|&&/)
+    .map((part) => oneLine(part).replace(/^(npm|pnpm|yarn) run test(?= |$)/, '$1 test'))
+    .filter(Boolean);
+}
 
 /** The commands that CI runs and that are none of `ran`. */
 export function notRunHere(workflows: WorkflowFile[], ran: string[]): string[] {
-  const commands = workflows.flatMap(stepsOf).flatMap(({ isCi, run }) => (isCi && run ? [run] : []));
-  const parts = (command: string): string[] =>
-    command
-      .replaceAll('\\\n', ' ')
-      .split(/\n|&&/)
-      .map((part) => part.trim());
-  const known = new Set(ran.flatMap(parts));
-  const isNews = (part: string): boolean =>
-    part !== '' && !part.startsWith('#') && !known.has(part) && !HOUSEKEEPING.test(part);
-  return [...new Set(commands.flatMap((command) => parts(command).find(isNews) ?? []))];
+  const known = new Set(ran.flatMap(commandsIn));
+  const commands = workflows.flatMap(stepsOf).flatMap(({ isCi, run }) => (isCi && run ? commandsIn(run) : []));
+  return [...new Set(commands)].filter(
+    (command) => !known.has(command) && ![HOUSEKEEPING, INSTALLS, SYNTAX].some((pattern) => pattern.test(command)),
+  );
 }
