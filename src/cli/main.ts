@@ -19,7 +19,7 @@ const COMMANDS: Record<Invocation['command'], (session: Session) => Promise<Repo
   resume,
   extend: resume,
   status,
-  init: () => Promise.reject(new Error('init is not available yet.')),
+  init: async (session) => (await import('./init/init.ts')).init(session),
 };
 
 /** Runs one command, reports how it ended, and returns the exit code. */
