@@ -5,6 +5,7 @@ import {
   type Folder,
   joinPaths,
   makeWay,
+  nameOf,
   parentOf,
   type RawPath,
   shown,

@@ -134,7 +134,7 @@ export class Sandbox implements Launcher {
         if (!this.running.has(id)) return;
         this.tell(`kill -KILL -- -$((pids[${id}])); poll ${id}`);
         // A debugger can halt the supervisor. The files can still be read without it.
-        void within(exited, KILL_MS).then((status) => status === undefined && this.stop());
+        void within(exited, KILL_MS).then((status) => (status === undefined ? this.stop() : undefined));
       },
     };
   }
