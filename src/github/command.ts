@@ -10,8 +10,10 @@ export type Command =
 
 const CLEAR = ['clear', 'stop', 'off', 'reset', 'none', 'cancel'];
 
-/** Lines with which a mail program starts a signature or an unquoted copy of the earlier message. */
-const MAIL_RULE = /^(?:-- |_{20,}|-{2,} ?[\p{L} ]{4,40} ?-{2,}|Sent from my [\w ]{1,30}|Get Outlook for .{1,80})$/u;
+const SIGNATURE = /^(?:-- |Sent from my [\w ]{1,30}|Get Outlook for .{1,80})$/u;
+/** An unquoted copy of the earlier message starts with a header, often under a rule. */
+const RULE = /^(?:_{10}|-{3})/;
+const HEADER = /^\p{L}{2,10} ?[:：].*(?:\*@\*|notifications@github\.com)/u;
 /** A sender's address, which GitHub masks, or a date. "On …, … wrote:" has one in every language. */
 const SENDER = /\*@\*|<[^\s<>@]+@[^\s<>]+>|@github\.com|\b20\d\d\b.*\d:\d\d|^On .* wrote:$/;
 
@@ -47,14 +49,17 @@ function withoutMailTail(lines: string[]): string[] {
   let fenced = false;
   const tail = lines.findIndex((line, i) => {
     if (/^ {0,3}(?:```[^`]*$|~~~)/.test(line)) fenced = !fenced;
-    return !fenced && line.trim() !== '' && (MAIL_RULE.test(line) || startsQuotedMail(lines.slice(i, i + 5)));
+    return !fenced && line.trim() !== '' && (SIGNATURE.test(line) || startsCopy(lines.slice(i, i + 5)));
   });
-  return tail < 0 ? lines : lines.slice(0, tail);
+  const own = tail < 0 ? lines : lines.slice(0, tail);
+  // With no introduction, a quoted notification is known by its footer.
+  const quote = own.findLastIndex((line) => line.trim() !== '' && !line.startsWith('>')) + 1;
+  return own.slice(quote).some((line) => line.includes('Reply to this email directly')) ? own.slice(0, quote) : own;
 }
 
-function startsQuotedMail([line = '', ...next]: string[]): boolean {
+function startsCopy([line = '', ...next]: string[]): boolean {
   if (line.length > 300) return false;
-  if (/^\p{L}{2,10} ?[:：].*(?:\*@\*|notifications@github\.com)/u.test(line)) return true;
+  if (HEADER.test(line) || (RULE.test(line) && HEADER.test(next[0] ?? ''))) return true;
   const quote = next.findIndex((later) => later.startsWith('>'));
   if (quote < 0) return false;
   // Mail programs wrap the introduction, so it may take one more line.

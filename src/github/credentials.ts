@@ -1,4 +1,5 @@
 import { createPrivateKey } from 'node:crypto';
+import { retry } from '@octokit/plugin-retry';
 import { Octokit } from '@octokit/rest';
 import { Fault, messageOf } from '../goal/errors.ts';
 import { statusOf } from './client.ts';
@@ -75,10 +76,16 @@ function once<T>(ask: () => Promise<T>): () => Promise<T> {
   };
 }
 
-function client({ apiUrl, fetch }: SignInOptions, auth?: string): Octokit {
+function client({ apiUrl, fetch }: SignInOptions, auth: unknown, authStrategy?: unknown): Octokit {
   const silent = () => {};
-  const log = { debug: silent, info: silent, warn: silent, error: silent };
-  return new Octokit({ auth, baseUrl: apiUrl.replace(/\/$/, ''), request: { fetch }, userAgent: 'goalpost', log });
+  return new (Octokit.plugin(retry))({
+    auth,
+    authStrategy,
+    baseUrl: apiUrl.replace(/\/$/, ''),
+    request: { fetch },
+    userAgent: 'goalpost',
+    log: { debug: silent, info: silent, warn: silent, error: silent },
+  });
 }
 
 function account(
@@ -131,10 +138,7 @@ async function asApp(options: SignInOptions, clientId: string, pasted: string): 
   const privateKey = readKey(pasted);
   onSecret(privateKey);
   const { createAppAuth } = await import('@octokit/auth-app');
-  const { request } = client(options);
-  const auth = createAppAuth({ appId: clientId, privateKey, request, log: { warn: () => {} } });
-  // The hook signs each request, and corrects for a runner whose clock is wrong.
-  const asItself = request.defaults({ request: { fetch: options.fetch, hook: auth.hook } });
+  const asItself = client(options, { appId: clientId, privateKey }, createAppAuth).request;
   const explain = (error: unknown): never => {
     throw appFault(error, options);
   };
@@ -174,7 +178,8 @@ async function asApp(options: SignInOptions, clientId: string, pasted: string): 
     }),
     revoke: async () => {
       const live = minted.splice(0).filter(({ expires }) => expires > Date.now());
-      const request = { signal: AbortSignal.timeout(3000) };
+      // A cancelled job has only seconds left.
+      const request = { signal: AbortSignal.timeout(3000), retries: 0 };
       await Promise.allSettled(
         live.map(({ token }) => client(options, token).apps.revokeInstallationAccessToken({ request })),
       );

@@ -32,9 +32,7 @@ export function tidy(row: Row): Row {
     if (typeof value !== 'string') return [key, value];
     return [key, MARKDOWN_FIELDS.includes(key) ? clean(value) : visible(value)];
   });
-  return Object.fromEntries(
-    entries.filter(([, value]) => (value ?? '') !== '' && value !== false && value.length !== 0),
-  );
+  return Object.fromEntries(entries.filter(([, value]) => value !== false && String(value ?? '') !== ''));
 }
 
 const mergedAt = (item: Issue | Pull) => ('merged_at' in item ? item.merged_at : item.pull_request?.merged_at);

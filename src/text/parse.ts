@@ -9,7 +9,7 @@ import type { Construct, Extension, TokenizeContext } from 'micromark-util-types
  * Its steps are counted as it goes, and it is stopped at limits that lie far beyond what people write.
  */
 const MAX_STEPS = 4_000_000;
-const MAX_EMPHASIS_IN_PARAGRAPH = 300;
+const MAX_EMPHASIS_IN_PARAGRAPH = 500;
 const MAX_NESTING_COLUMN = 80;
 
 class Tangled extends Error {}
@@ -54,7 +54,8 @@ function meter(markdown: string): Extension {
   const emphasis = toll('attention', (context) => {
     const { offset } = context.now();
     const inWord = /^[a-z\d]_/i.test(markdown.slice(offset - 1, offset + 1));
-    const count = (marks.get(context) ?? 0) + (inWord ? 0 : 1);
+    const run = markdown.slice(offset, offset + MAX_EMPHASIS_IN_PARAGRAPH + 1).search(/[^*_~]|$/);
+    const count = (marks.get(context) ?? 0) + (inWord ? run - 1 : Math.max(run, 1));
     marks.set(context, count);
     return count > MAX_EMPHASIS_IN_PARAGRAPH ? Infinity : context.events.length * (1 + count / 20);
   });
