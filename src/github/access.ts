@@ -5,6 +5,10 @@ function botName(login: string): string {
   return login.toLowerCase().replace(/^@|\[bot\]$/g, '');
 }
 
+function isBot({ login, type }: User): boolean {
+  return type === 'Bot' || login.endsWith('[bot]');
+}
+
 /** Who may do what. `author_association` is no permission, so the real one is looked up, once a person. */
 export class Access {
   readonly #known = new Map<string, Promise<boolean>>();
@@ -19,12 +23,16 @@ export class Access {
   /** A person with write access, or a bot named in `allowed-bots`. */
   trusts(user: User | null | undefined): Promise<boolean> {
     if (!user) return Promise.resolve(false);
-    const { login, type } = user;
-    if (type === 'Bot' || login.endsWith('[bot]'))
-      return Promise.resolve(this.allowedBots.map(botName).includes(botName(login)));
+    const { login } = user;
+    if (isBot(user)) return Promise.resolve(this.allowedBots.map(botName).includes(botName(login)));
     const answer = this.#known.get(login) ?? this.#lookUp(login);
     this.#known.set(login, answer);
     return answer;
+  }
+
+  /** Asking about this user costs no request. */
+  knows(user: User): boolean {
+    return isBot(user) || this.#known.has(user.login);
   }
 
   async #lookUp(username: string): Promise<boolean> {
@@ -39,8 +47,9 @@ export class Access {
     }
   }
 
-  refusal({ login, type }: User): string {
-    if (type === 'Bot' || login.endsWith('[bot]')) return `The bot \`${login}\` is not named in \`allowed-bots\`.`;
+  refusal(user: User): string {
+    const { login } = user;
+    if (isBot(user)) return `The bot \`${login}\` is not named in \`allowed-bots\`.`;
     if (this.unsure)
       return `GitHub would not say whether \`${login}\` has write access. Check \`github-token\`, and try again.`;
     return `\`${login}\` has no write access to this repository.`;

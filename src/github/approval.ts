@@ -1,7 +1,7 @@
 import type { Request } from '../goal/state.ts';
 import { clean } from '../text/clean.ts';
 import type { Access } from './access.ts';
-import { type GitHub, query } from './client.ts';
+import { allPages, type GitHub, type Patience, query } from './client.ts';
 import type { Thread } from './thread.ts';
 import { sameLabel, type User } from './trigger.ts';
 
@@ -13,16 +13,25 @@ export interface ThreadEvent {
   label?: { name?: string | null };
 }
 
-export function listEvents({ api, repo }: GitHub, number: number): Promise<ThreadEvent[]> {
-  return api.paginate(api.issues.listEvents, { ...repo, issue_number: number, per_page: 100 });
+export function listEvents({ api, repo }: GitHub, number: number, patience?: Patience): Promise<ThreadEvent[]> {
+  return allPages((page) => api.issues.listEvents({ ...repo, issue_number: number, ...page, ...patience }));
+}
+
+export function labelEvents(events: ThreadEvent[], kind: 'labeled' | 'unlabeled', label: string): ThreadEvent[] {
+  return events.filter((event) => event.event === kind && sameLabel(event.label?.name ?? undefined, label));
 }
 
 export function lastLabelling(events: ThreadEvent[], label: string): ThreadEvent | undefined {
-  return events.findLast((event) => event.event === 'labeled' && sameLabel(event.label?.name ?? undefined, label));
+  return labelEvents(events, 'labeled', label).at(-1);
 }
 
 export function issueRequest({ title, body }: Thread): Request {
   return { kind: 'issue', title: clean(title), text: clean(body), amendments: [] };
+}
+
+export function isOutdated(request: Request, thread: Thread): boolean {
+  const { title, text } = issueRequest(thread);
+  return request.title !== title || request.text !== text;
 }
 
 interface Inspected {

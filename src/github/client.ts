@@ -21,6 +21,8 @@ const API_VERSION = '2022-11-28';
 const MAX_CACHED = 300;
 const MAX_RATE_WAIT_SECONDS = 15 * 60;
 const REQUEST_TIMEOUT_MS = 120_000;
+const BRIEF_TIMEOUT_MS = 8000;
+const PAGE = 100;
 
 type Reply = Awaited<ReturnType<Octokit['request']>>;
 
@@ -75,6 +77,25 @@ function copy(reply: Reply): Reply {
   return { ...reply, data: Array.isArray(reply.data) ? [...reply.data] : { ...reply.data } };
 }
 
+export interface Patience {
+  request?: { retries: number; signal: AbortSignal };
+}
+
+/** For a request that is a courtesy, or is sent again soon anyway: one short try. */
+export function briefly(): Patience {
+  return { request: { retries: 0, signal: AbortSignal.timeout(BRIEF_TIMEOUT_MS) } };
+}
+
+/** Reads on until a page is short. A full last page stays "not modified", old `Link` header and all, as the list grows. */
+export async function allPages<T>(
+  read: (page: { page: number; per_page: number }) => Promise<{ data: T[] }>,
+): Promise<T[]> {
+  const items: T[] = [];
+  for (let page = 1; items.length === (page - 1) * PAGE; page++)
+    items.push(...(await read({ page, per_page: PAGE })).data);
+  return items;
+}
+
 export function statusOf(error: unknown): number | undefined {
   return (error as { status?: number } | undefined)?.status;
 }
@@ -89,5 +110,5 @@ export function runUrl(github: GitHub, id: number = github.run.id): string {
 
 /** A query with `$owner` and `$repo` filled in. */
 export function query<T>(github: GitHub, text: string, variables: Record<string, unknown>): Promise<T> {
-  return github.api.graphql<T>(text, { ...github.repo, ...variables, baseUrl: '', url: github.graphqlUrl });
+  return github.api.graphql.defaults({ url: github.graphqlUrl })<T>(text, { ...github.repo, ...variables });
 }

@@ -1,24 +1,27 @@
 import { randomUUID } from 'node:crypto';
 import { redactAll } from '../assemble.ts';
-import { close, type GoalState, reopen } from '../goal/state.ts';
+import { close, follows, type GoalState, reopen } from '../goal/state.ts';
 import { isDone } from '../goal/verdict.ts';
 import { paragraphs } from '../report/blocks.ts';
 import { closingComment, statusComment } from '../report/comments.ts';
 import { clean } from '../text/clean.ts';
-import { buryIfDead } from './conclude.ts';
+import { bury, buryIfDead } from './conclude.ts';
 import { hunkEnd } from './discussion.ts';
 import type { Job } from './job.ts';
 import { requestOf, resultOf, setOrder, takeEdits, tooLong } from './orders.ts';
 import { BUSY, runGoal } from './run-goal.ts';
-import type { Result } from './runner.ts';
-import { placeOf, StatusComment } from './status.ts';
-import { GoalStore } from './store.ts';
-import { postComment, type Thread, threadOf } from './thread.ts';
+import { type Result, skipped } from './runner.ts';
+import { placeOf } from './status.ts';
+import { GoalStore, isRunning } from './store.ts';
+import { commentId, postComment, type Thread, threadOf } from './thread.ts';
 import type { RawComment, Trigger } from './trigger.ts';
 import { openUnproven } from './unproven.ts';
-import { commentId } from './watch.ts';
 
 const NO_GOAL = 'There is no goal in this thread. Set one with `/goal` and a condition.';
+const NOT_STARTED =
+  'A goal that was set before your comment, and whose job is still queued, ends as soon as it starts.';
+const STILL_RUNNING =
+  'This goal is still running, so nothing was changed. End it with `/goal stop`, and then give this command again.';
 
 /** Answers in the thread with no turn run. */
 export async function reply(job: Job, thread: number, result: Result): Promise<Result> {
@@ -39,7 +42,7 @@ export async function obey(job: Job, trigger: Extract<Trigger, { kind: 'comment'
     case 'status':
       return answer(await status(job, thread));
     case 'clear':
-      return clear(job, thread, { id, comment });
+      return clear(job, thread, { id, at: comment.created_at, by: trigger.sender.login });
     case 'pr':
       return answer(await openUnproven(job, thread));
     case 'set': {
@@ -53,14 +56,9 @@ export async function obey(job: Job, trigger: Extract<Trigger, { kind: 'comment'
         amendment: clean(command.amendment),
         extend: command.kind === 'extend',
       };
-      const result = await runGoal(job, {
-        key: String(thread.number),
-        thread,
-        command: id,
-        decide: (state) => resume(job, thread, state, order),
-      });
-      if (result.reason === BUSY)
-        return answer({ ...result, outcome: 'status', reason: 'This goal is still running. `/goal stop` ends it.' });
+      const decide = (state: GoalState | undefined) => resume(job, thread, state, order);
+      const result = await runGoal(job, { key: String(thread.number), thread, decide });
+      if (result.reason === BUSY) return answer({ ...result, outcome: 'status', reason: STILL_RUNNING });
       return result.outcome === 'status' ? answer(result) : result;
     }
   }
@@ -79,15 +77,17 @@ async function resume(
   order: { id: string; at: string; amendment: string; extend: boolean },
 ): Promise<GoalState | Result> {
   if (!state) return { outcome: 'status', reason: NO_GOAL };
-  if (Date.parse(order.at) < Date.parse(state.setAt))
-    return { outcome: 'skipped', reason: 'A newer goal has replaced this one.' };
+  if (Date.parse(order.at) < Date.parse(state.setAt)) return skipped('A newer goal has replaced this one.');
   if (isDone(state.ending?.outcome)) {
     const reason = 'This goal is met, so there is nothing to resume. Set a new one with `/goal` and a condition.';
     return state.applied.includes(order.id) ? resultOf(state) : { outcome: 'status', reason, state };
   }
-  await takeEdits(job, thread, state);
+  // A re-run's copy of the thread is old, and its command has been counted.
+  if (!state.applied.includes(order.id) && follows(state, order)) {
+    await takeEdits(job, thread, state);
+    [state.approvedAt, state.heeded] = [order.at, []];
+  }
   reopen(state, order);
-  state.approvedAt = order.at;
   return state;
 }
 
@@ -108,25 +108,32 @@ async function status(job: Job, thread: Thread): Promise<Result> {
   };
 }
 
-async function clear(job: Job, thread: Thread, { id, comment }: { id: string; comment: RawComment }): Promise<Result> {
+async function clear(job: Job, thread: Thread, order: { id: string; at: string; by: string }): Promise<Result> {
   const store = new GoalStore(job, String(thread.number));
-  const state = await store.load();
-  const ending = { outcome: 'cleared' as const, reason: `Stopped by \`${comment.user?.login}\`.` };
-  if (!state) return reply(job, thread.number, { outcome: 'status', reason: NO_GOAL });
-  if (Date.parse(comment.created_at) < Date.parse(state.approvedAt))
-    return { outcome: 'skipped', reason: 'The goal was set or resumed after this comment.' };
-  // A running goal sees the comment itself, saves its work and answers.
-  if (state.applied.includes(id) || (await buryIfDead(job, state))) return { ...ending, state };
-  if (isDone(state.ending?.outcome))
-    return reply(job, thread.number, {
-      outcome: 'status',
-      reason: 'This goal is met, so there is nothing to stop.',
-      state,
-    });
-  close(state, ending);
-  state.applied.push(id);
-  if (!(await store.write(state))) return clear(job, thread, { id, comment });
-  if (state.statusComment) await new StatusComment(job, thread.number, () => state).write();
-  const summary = closingComment({ state, ending, notes: [] }, placeOf(job, store.key, state));
-  return reply(job, thread.number, { ...ending, state, summary });
+  const ending = { outcome: 'cleared' as const, reason: `Stopped by \`${order.by}\`.` };
+  let waitedFor: string | undefined;
+  for (;;) {
+    const state = await store.load();
+    if (state && !follows(state, order)) return skipped('The goal was set or resumed after this comment.');
+    // A running goal sees the comment itself, saves its work and answers. One that does not loses its claim.
+    if (state?.holder && state.holder.claim !== waitedFor && (await isRunning(job, state))) {
+      waitedFor = state.holder.claim;
+      await store.awaitRelease(state);
+      continue;
+    }
+    if (!state || isDone(state.ending?.outcome)) {
+      await buryIfDead(job, state, thread.number);
+      const reason = `${state ? 'This goal is met' : 'There is no goal in this thread'}, so there is nothing to stop. ${NOT_STARTED}`;
+      return reply(job, thread.number, { outcome: 'status', reason, state });
+    }
+    if (!state.holder && state.heeded.includes(order.id) && state.ending?.outcome === 'cleared')
+      return { ...ending, state };
+    close(state, ending);
+    state.holder = undefined;
+    state.heeded.push(order.id);
+    if (!(await store.write(state))) continue;
+    await bury(job, state, thread.number);
+    const summary = closingComment({ state, ending, notes: [] }, placeOf(job, store.key, state));
+    return reply(job, thread.number, { ...ending, state, summary });
+  }
 }

@@ -7,6 +7,7 @@ import { tagged } from '../text/clean.ts';
 import { clip } from '../text/clip.ts';
 import { recentSubjects, survey } from '../workspace/digest.ts';
 import type { Workspace } from '../workspace/view.ts';
+import { isOutdated } from './approval.ts';
 import { readHosted, runsLinkedIn } from './ci/read.ts';
 import { repoUrl } from './client.ts';
 import { discussionOf } from './discussion.ts';
@@ -48,6 +49,10 @@ export async function gather(run: GoalRun, logs: Promise<Workspace['logs']>): Pr
     title: state.thread?.title ?? request.title,
     body: state.thread?.body ?? request.text,
   };
+  if (thread && request.kind === 'issue' && isOutdated(request, thread) && thread.updatedAt !== state.setAt)
+    note(
+      'The issue has been edited since it was approved, and the approved text was used. Apply the label again to start over with the new text.',
+    );
   const reader = createReader(github, {
     trusted: (login) => access.trusts({ login }),
     approvedAt: state.approvedAt,

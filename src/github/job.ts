@@ -92,7 +92,15 @@ export async function openJob({
   const { repo, apiUrl, serverUrl, graphqlUrl, runId, runAttempt } = context;
   const onSecret = runner.addSecret;
   const app = { clientId: core.getInput('app-client-id'), privateKey: core.getInput('app-private-key') };
-  const credentials = await signIn({ token: core.getInput('github-token'), app, apiUrl, serverUrl, repo, onSecret });
+  const account = { token: core.getInput('github-token'), apiUrl, serverUrl, repo, onSecret };
+  let badApp: unknown;
+  // An App that cannot sign in is a bad input like any other, which the job's token can still tell the thread.
+  const credentials = await signIn({ ...account, app })
+    .then((signedIn) => signedIn.token().then(() => signedIn))
+    .catch((error: unknown) => {
+      badApp = error;
+      return signIn(account).catch(() => Promise.reject(error));
+    });
   const workflowPath = /\.github\/workflows\/[^@]+/.exec(env.GITHUB_WORKFLOW_REF ?? '')?.[0] ?? '';
   const github = connect({
     repo,
@@ -107,7 +115,10 @@ export async function openJob({
   const root = env.GITHUB_WORKSPACE ?? '';
   const source = existsSync(join(root, '.git')) ? new Git(join(root, '.git'), env) : undefined;
   const git = await Git.borrow(source, join(scratch, 'git'), env);
-  const settings = once(readJobSettings);
+  const settings = once(() => {
+    if (badApp) throw badApp;
+    return readJobSettings();
+  });
   return {
     env,
     runner,

@@ -3,7 +3,7 @@ import { conditionRequest, type GoalState, newState, reopen } from '../goal/stat
 import { isDone } from '../goal/verdict.ts';
 import { clean } from '../text/clean.ts';
 import { MAX_CONDITION } from '../text/clip.ts';
-import { inspect, issueRequest, lastLabelling, listEvents } from './approval.ts';
+import { inspect, isOutdated, issueRequest, labelEvents, listEvents, type ThreadEvent } from './approval.ts';
 import type { Job } from './job.ts';
 import type { Order } from './run-goal.ts';
 import { type Result, skipped } from './runner.ts';
@@ -11,7 +11,7 @@ import type { Thread } from './thread.ts';
 
 export type NewGoal = Pick<GoalState, 'id' | 'setAt' | 'request' | 'anchor'>;
 
-/** A label event that is older than this, when its webhook arrives, is an earlier one: the new one is not listed yet. */
+/** A label event further than this from its webhook's time is another one: the right one is not listed yet. */
 const LISTING_LAG_MS = 60_000;
 
 export function tooLong(length: number): string {
@@ -80,20 +80,23 @@ export function setOrder(job: Job, thread: Thread, goal: NewGoal, { replaces = t
 /** The text is the webhook's copy, which is what the labeller approved. */
 export async function labelOrder(job: Job, thread: Thread, labeller: string): Promise<Order> {
   const events = (await listEvents(job.github, thread.number)).filter(({ actor }) => actor?.login === labeller);
-  const event = lastLabelling(events, job.settings().label);
-  const listed = event && Date.parse(event.created_at) >= Date.parse(thread.updatedAt) - LISTING_LAG_MS;
+  // The webhook does not name its event, and the label may have been applied again since.
+  const distance = ({ created_at: at }: ThreadEvent): number => Math.abs(Date.parse(at) - Date.parse(thread.updatedAt));
+  const [event] = labelEvents(events, 'labeled', job.settings().label).sort(
+    (a, b) => distance(a) - distance(b) || b.id - a.id,
+  );
+  const listed = event && distance(event) <= LISTING_LAG_MS;
   const [id, setAt] = listed ? [`label-${event.id}`, event.created_at] : [`run-${job.github.run.id}`, thread.updatedAt];
   return setOrder(job, thread, { id, setAt, request: issueRequest(thread) });
 }
 
 /** Takes over edits to the issue's text, unless an outsider made them: those need the label again. */
 export async function takeEdits(job: Job, thread: Thread, state: GoalState): Promise<void> {
-  const { title, text } = issueRequest(thread);
   const { request } = state;
-  if (request.kind !== 'issue' || (request.title === title && request.text === text)) return;
+  if (request.kind !== 'issue' || !isOutdated(request, thread)) return;
   const events = await listEvents(job.github, thread.number);
   if ((await inspect(job, { number: thread.number, events, approvedAt: state.setAt })).editedByOutsider) return;
-  Object.assign(request, { title, text });
+  state.request = { ...issueRequest(thread), amendments: request.amendments };
   reopen(state, {
     id: `edit-${Date.parse(thread.updatedAt)}`,
     amendment: 'A maintainer has edited the issue. Its text above is the new one.',

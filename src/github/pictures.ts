@@ -13,6 +13,10 @@ const TYPES: Record<string, Picture['type']> = {
   gif: 'image/gif',
   webp: 'image/webp',
 };
+/** Where uploads live. Other paths on GitHub hold repositories' files, which their owners can change at any time. */
+const UPLOAD =
+  /^\/(?:\w+|user-attachments\/assets|[^/]+\/[^/]+\/assets\/\d+|(?:storage\/)?user\/\d+\/files)\/(?:\d+-)?([\da-f-]{36})(?:\.\w+)?$/i;
+const IMAGE_HOSTS = ['github.com', 'user-images.githubusercontent.com', 'private-user-images.githubusercontent.com'];
 const FULL = { mediaType: { format: 'full' } };
 
 /** The approved text of the thread's body, or of the comment with this id. */
@@ -28,7 +32,10 @@ export async function loadPictures(
   sources: Illustrated[],
   note: (text: string) => void,
 ): Promise<Picture[]> {
-  const found = sources.flatMap((source) => imagesIn(source.text).map((url) => ({ source, url })));
+  const all = sources.flatMap((source) => imagesIn(source.text).map((url) => ({ source, url })));
+  // A reply that quotes a screenshot shows it again.
+  const seen = new Set<string>();
+  const found = all.filter(({ url }) => !seen.has(url) && seen.add(url));
   if (found.length > MAX_PICTURES) note(`Only the first ${MAX_PICTURES} of ${found.length} images were looked at.`);
   const pictures = await Promise.all(
     found.slice(0, MAX_PICTURES).map(async ({ source, url }, index) => {
@@ -50,23 +57,21 @@ async function addressOf(
   { comment }: Illustrated,
   url: string,
 ): Promise<string> {
-  const onGitHub = ({ origin, hostname }: URL): boolean =>
-    origin === new URL(serverUrl).origin ||
-    /^(private-)?user-images\.githubusercontent\.com$/.test(hostname) ||
-    hostname === `media.${new URL(serverUrl).hostname}`;
-  const id = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/i.exec(url)?.[0];
-  const address = URL.canParse(url) ? new URL(url) : undefined;
-  if (!id || !address || !(onGitHub(address) || address.hostname === 'github.com'))
-    throw new Error('it is not attached on GitHub');
+  const id = uploadId(url, serverUrl);
+  if (!id) throw new Error('it is not attached on GitHub');
   const { data } = comment
     ? await api.issues.getComment({ ...repo, comment_id: comment, ...FULL })
     : await api.issues.get({ ...repo, issue_number: number, ...FULL });
   const rendered = [...(data.body_html ?? '').matchAll(/<img [^>]*?src="(http[^"]+)"/g)].map((match) =>
     (match[1] as string).replaceAll('&amp;', '&'),
   );
-  const signed = [...rendered, url].find((candidate) => candidate.includes(id) && onGitHub(new URL(candidate)));
-  if (!signed) throw new Error('GitHub gave no address for it');
-  return signed;
+  return rendered.find((candidate) => uploadId(candidate, serverUrl) === id) ?? url;
+}
+
+function uploadId(url: string, serverUrl: string): string | undefined {
+  if (!URL.canParse(url)) return undefined;
+  const [{ hostname, pathname }, server] = [new URL(url), new URL(serverUrl).hostname];
+  return [...IMAGE_HOSTS, server, `media.${server}`].includes(hostname) ? UPLOAD.exec(pathname)?.[1] : undefined;
 }
 
 async function download(url: string): Promise<Picture> {

@@ -4,14 +4,15 @@ import { redactAll } from '../assemble.ts';
 import { type GoalState, parseState, UnreadableState } from '../goal/state.ts';
 import { Stop } from '../goal/verdict.ts';
 import { type Git, GitError } from '../workspace/git.ts';
-import { RefMoved, type RefUpdate } from '../workspace/remote.ts';
-import { statusOf } from './client.ts';
+import { RefMoved } from '../workspace/remote.ts';
+import { briefly, statusOf } from './client.ts';
 import type { Job } from './job.ts';
 
 const FILE = 'state.json';
-/** Past its own time limit, a run that cannot be looked up is taken to have died. */
-const OVERTIME_MS = 10 * 60_000;
-const YIELD_MS = 60_000;
+/** A running goal saves this often, whatever it is waiting for. It costs a push, and no API request. */
+export const HEARTBEAT_MS = 60_000;
+const SILENT_MS = 5 * HEARTBEAT_MS;
+const YIELD_MS = 45_000;
 
 export interface Saved {
   commit: string;
@@ -50,16 +51,15 @@ export async function loadAll({ remote }: Job): Promise<Map<string, Saved>> {
   return new Map(commits.map(([key, commit], index) => [key, savedOf(commit, texts[index] as string)]));
 }
 
-/** Whether the run that claimed a goal is still going. */
-export async function isRunning({ github }: Job, { holder, limits, spent }: GoalState): Promise<boolean> {
+/** Whether the job that claimed a goal is still going. Its run can outlive it, or be closed to the token. */
+export async function isRunning({ github }: Job, { holder }: GoalState): Promise<boolean> {
   if (!holder || (holder.run === github.run.id && holder.attempt < github.run.attempt)) return false;
+  if (Date.now() > Date.parse(holder.at) + SILENT_MS) return false;
   try {
-    const { data } = await github.api.actions.getWorkflowRun({ ...github.repo, run_id: holder.run });
+    const { data } = await github.api.actions.getWorkflowRun({ ...github.repo, run_id: holder.run, ...briefly() });
     return data.status !== 'completed' && (data.run_attempt ?? holder.attempt) === holder.attempt;
   } catch (error) {
-    return (
-      statusOf(error) !== 404 && Date.now() < Date.parse(holder.at) + limits.minutes * 60_000 - spent.ms + OVERTIME_MS
-    );
+    return statusOf(error) !== 404;
   }
 }
 
@@ -67,9 +67,9 @@ export async function isRunning({ github }: Job, { holder, limits, spent }: Goal
 export class GoalStore {
   /** The state's commit on the server, as last seen. */
   commit = '';
-  /** Work that GitHub would not take, and why. */
+  /** Work whose push failed, and why. */
   refused?: { work: string; error: GitError };
-  #pushedWork: string | undefined;
+  #onServer?: Pick<GoalState, 'id' | 'work'>;
   #queue: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -77,29 +77,29 @@ export class GoalStore {
     readonly key: string,
   ) {}
 
-  async read(): Promise<Saved['state'] | undefined> {
-    const { remote } = this.job;
-    this.commit = (await remote.fetch(refsOf(this.key).state)) ?? '';
-    const state = this.commit
-      ? savedOf(this.commit, (await readJson(remote.git, [this.commit]))[0] as string).state
-      : undefined;
-    this.#pushedWork = state instanceof UnreadableState ? undefined : state?.work;
+  /** A new goal may replace damaged state, but never the state of a newer release. */
+  async load({ replacing = false } = {}): Promise<GoalState | undefined> {
+    const { commit = '', state } = (await this.#fetch()) ?? {};
+    this.commit = commit;
+    if (state instanceof UnreadableState) {
+      if (replacing && !state.newer) return undefined;
+      throw state;
+    }
+    this.#onServer = state && { id: state.id, work: state.work };
     return state;
   }
 
-  /** A new goal may replace damaged state, but never the state of a newer release. */
-  async load({ replacing = false } = {}): Promise<GoalState | undefined> {
-    const state = await this.read();
-    if (!(state instanceof UnreadableState)) return state;
-    if (replacing && !state.newer) return undefined;
-    throw state;
+  /** The goal's work that the server has. */
+  storedWork({ id }: GoalState): string | undefined {
+    return this.#onServer?.id === id ? this.#onServer.work : undefined;
   }
 
-  /** Waits for a running goal to notice that it was replaced. After that, its lease is simply taken. */
-  async awaitRelease(): Promise<void> {
-    const deadline = Date.now() + YIELD_MS;
-    for (let held = true; held && Date.now() < deadline; held = Boolean((await this.load())?.holder)) {
+  /** Gives the holder time to notice that its goal has ended, and to save. After that, its lease may be taken. */
+  async awaitRelease({ holder }: GoalState): Promise<void> {
+    for (const deadline = Date.now() + YIELD_MS; Date.now() < deadline; ) {
       await sleep(1000, undefined, { signal: this.job.signal });
+      const state = await this.load({ replacing: true });
+      if (!state || state.holder?.claim !== holder?.claim || !(await isRunning(this.job, state))) return;
     }
   }
 
@@ -107,24 +107,13 @@ export class GoalStore {
   claim(state: GoalState): Promise<boolean> {
     const { id: run, attempt } = this.job.github.run;
     state.holder = { run, attempt, claim: randomUUID(), at: '' };
+    state.lastRun = run;
     return this.write(state);
   }
 
   /** Writes the state alone. False if another run wrote first. */
-  async write(state: GoalState, work: RefUpdate[] = []): Promise<boolean> {
-    const { remote, runner } = this.job;
-    if (state.holder) state.holder.at = new Date().toISOString();
-    // The state must never name work that the server lacks.
-    const named = work.length > 0 ? work[0]?.commit : this.refused ? this.#pushedWork : state.work;
-    const commit = await jsonCommit(remote.git, redactAll(runner.redactor, { ...state, work: named }));
-    try {
-      await remote.push([{ ref: refsOf(this.key).state, commit, expect: this.commit }, ...work]);
-    } catch (error) {
-      if (error instanceof RefMoved) return false;
-      throw error;
-    }
-    [this.commit, this.#pushedWork] = [commit, named];
-    return true;
+  write(state: GoalState): Promise<boolean> {
+    return this.#push(state, this.storedWork(state));
   }
 
   /** Saves the state and its work together. Throws `Stop` if another run has taken the thread. */
@@ -134,25 +123,62 @@ export class GoalStore {
     return saved;
   }
 
-  async #save(state: GoalState, claim: string | undefined): Promise<void> {
+  async #fetch(): Promise<Saved | undefined> {
     const { remote } = this.job;
-    const { work } = state;
-    if (this.refused?.work !== work) this.refused = undefined;
-    const updates =
-      work === this.#pushedWork || this.refused ? [] : [{ ref: refsOf(this.key, state.id).work, commit: work }];
+    const commit = await remote.fetch(refsOf(this.key).state);
+    return commit ? savedOf(commit, (await readJson(remote.git, [commit]))[0] as string) : undefined;
+  }
+
+  /** The state never names work that the server lacks. */
+  async #push(state: GoalState, work: string | undefined): Promise<boolean> {
+    const { remote, runner } = this.job;
+    const refs = refsOf(this.key, state.id);
+    const moves = work === this.storedWork(state) ? [] : [{ ref: refs.work, commit: work }];
+    if (work && moves.length > 0) await remote.pushLargeFiles(`${work}^`, work);
+    if (state.holder) state.holder.at = new Date().toISOString();
+    const commit = await jsonCommit(remote.git, redactAll(runner.redactor, { ...state, work }));
     try {
-      if (updates.length > 0) await remote.pushLargeFiles();
-      if (await this.write(state, updates)) return;
+      await remote.push([{ ref: refs.state, commit, expect: this.commit }, ...moves]);
     } catch (error) {
-      if (!work || updates.length === 0 || !(error instanceof GitError)) throw error;
+      if (error instanceof RefMoved) return false;
+      throw error;
+    }
+    [this.commit, this.#onServer] = [commit, { id: state.id, work }];
+    return true;
+  }
+
+  async #pushOrShelve(state: GoalState): Promise<boolean> {
+    const { work } = state;
+    // What GitHub has rejected it would reject again. A push that merely failed is worth another try.
+    if (work && work === this.refused?.work && /remote rejected/.test(this.refused.error.stdout))
+      return this.write(state);
+    this.refused = undefined;
+    try {
+      return await this.#push(state, work);
+    } catch (error) {
+      if (!work || work === this.storedWork(state) || !(error instanceof GitError)) throw error;
       this.refused = { work, error };
+      return this.write(state);
+    }
+  }
+
+  async #save(state: GoalState, claim: string | undefined): Promise<void> {
+    if (await this.#pushOrShelve(state)) return;
+    const { commit = '', state: read } = (await this.#fetch()) ?? {};
+    const current = read instanceof UnreadableState ? undefined : read;
+    // A push whose answer was lost also moves the ref, so only another claim means that the thread is gone.
+    if (current && current.holder?.claim === claim) {
+      [this.commit, this.#onServer] = [commit, { id: current.id, work: current.work }];
       return this.#save(state, claim);
     }
-    // A push whose answer was lost also moves the ref, so only another claim means that the thread is gone.
-    const [ours, current] = [this.commit, await this.read()];
-    if (!(current instanceof UnreadableState) && current?.holder?.claim === claim) return this.#save(state, claim);
-    this.commit = ours;
-    if (work) await remote.push([{ ref: refsOf(this.key, state.id).work, commit: work }]);
-    throw new Stop({ outcome: 'cleared', reason: 'Another run has taken over this goal.' });
+    // Whoever has taken over the same goal relies on the ref of its work.
+    const { id, work } = state;
+    if (work && work !== this.storedWork(state) && current?.id !== id) {
+      await this.job.remote.push([{ ref: refsOf(this.key, id).work, commit: work }]).then(
+        () => (this.#onServer = { id, work }),
+        () => {},
+      );
+    }
+    throw new Stop({ outcome: 'cleared', reason: 'Another run has taken over this thread.' });
   }
 }

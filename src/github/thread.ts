@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type GitHub, statusOf } from './client.ts';
+import { allPages, briefly, type GitHub, type Patience, statusOf } from './client.ts';
 import { type RawComment, type RawThread, sameLabel } from './trigger.ts';
 
 /** An issue or a pull request. */
@@ -31,16 +31,25 @@ export function threadOf(raw: RawThread): Thread {
   };
 }
 
-export async function getThread({ api, repo }: GitHub, number: number): Promise<Thread> {
-  return threadOf((await api.issues.get({ ...repo, issue_number: number })).data);
+export async function getThread({ api, repo }: GitHub, number: number, patience?: Patience): Promise<Thread> {
+  return threadOf((await api.issues.get({ ...repo, issue_number: number, ...patience })).data);
 }
 
 export function hasLabel({ labels }: Thread, label: string): boolean {
   return labels.some((name) => sameLabel(name, label));
 }
 
-export function listComments({ api, repo }: GitHub, number: number, since?: string): Promise<RawComment[]> {
-  return api.paginate(api.issues.listComments, { ...repo, issue_number: number, since, per_page: 100 });
+export function listComments(
+  { api, repo }: GitHub,
+  number: number,
+  since?: string,
+  patience?: Patience,
+): Promise<RawComment[]> {
+  return allPages((page) => api.issues.listComments({ ...repo, issue_number: number, since, ...page, ...patience }));
+}
+
+export function commentId(comment: { id: number }, inline: boolean): string {
+  return `${inline ? 'review' : 'comment'}-${comment.id}`;
 }
 
 /** The marker only keeps a comment from being read as a person's. Nothing is believed because of it. */
@@ -83,7 +92,7 @@ export async function react(
   { api, repo }: GitHub,
   to: { thread: number; comment?: number; inline?: boolean },
 ): Promise<void> {
-  const reaction = { ...repo, content: 'eyes' as const, request: { retries: 0 } };
+  const reaction = { ...repo, content: 'eyes' as const, ...briefly() };
   const sent = to.comment
     ? api.reactions[to.inline ? 'createForPullRequestReviewComment' : 'createForIssueComment']({
         ...reaction,

@@ -22,6 +22,7 @@ export interface RawComment {
   id: number;
   body?: string;
   user: User | null;
+  author_association?: string;
   created_at: string;
   updated_at: string;
   path?: string;

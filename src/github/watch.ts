@@ -1,16 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { GoalState } from '../goal/state.ts';
+import { follows, type GoalState } from '../goal/state.ts';
 import { Stop } from '../goal/verdict.ts';
-import { lastLabelling, listEvents } from './approval.ts';
+import { clean } from '../text/clean.ts';
+import { labelEvents, listEvents } from './approval.ts';
+import { allPages, briefly, type Patience } from './client.ts';
 import { parseCommand } from './command.ts';
 import type { Job } from './job.ts';
-import { getThread, hasLabel, listComments, type Thread } from './thread.ts';
+import { commentId, getThread, hasLabel, listComments, type Thread } from './thread.ts';
 import type { RawComment } from './trigger.ts';
 
 const POLL_MS = 4000;
 
-export function commentId(comment: { id: number }, inline: boolean): string {
-  return `${inline ? 'review' : 'comment'}-${comment.id}`;
+/** Something that ends a goal. `id` names a comment or event, which stays in the thread after it has been heeded. */
+interface Cause {
+  id?: string;
+  reason: string;
+  replaces?: boolean;
 }
 
 /** Watches a running goal's thread for whatever ends it. Its requests are conditional, so a quiet thread is free. */
@@ -18,25 +23,27 @@ export class Watch {
   readonly #stopped = new AbortController();
   readonly #closed = new AbortController();
   readonly signal = this.#stopped.signal;
-  #seen?: { fingerprint: string; labelling: number | undefined };
+  /** A new goal has taken this one's place. */
+  replaced = false;
 
-  /** `thread` is the thread as it was when the goal was set or resumed, by the comment `command` if any. */
+  /** `thread` is the thread as it was when the goal was set or resumed. */
   constructor(
     private readonly job: Job,
-    private readonly goal: { state: GoalState; thread: Thread; command?: string },
+    private readonly state: GoalState,
+    private readonly thread: Thread,
   ) {}
 
   async run(): Promise<void> {
     while (!this.#closed.signal.aborted && !this.signal.aborted) {
-      // A failed poll is made up for by the next.
-      await this.#poll().catch(() => {});
+      // A poll that fails or hangs is made up for by the next.
+      await this.#poll(briefly()).catch(() => {});
       await sleep(POLL_MS, undefined, { signal: this.#closed.signal }).catch(() => {});
     }
   }
 
   /** Looks once more, and throws if the goal was stopped. Nothing is delivered without it. */
   async confirm(): Promise<void> {
-    await this.#poll();
+    if (!this.signal.aborted) await this.#poll();
     this.signal.throwIfAborted();
   }
 
@@ -44,58 +51,70 @@ export class Watch {
     this.#closed.abort();
   }
 
-  async #poll(): Promise<void> {
-    const reason = (await Promise.all([this.#commands(), this.#changes()])).find(Boolean);
-    if (reason) this.#stopped.abort(new Stop({ outcome: 'cleared', reason }));
+  /** All that ends the goal and has not been heeded. */
+  async causes(patience?: Patience): Promise<Cause[]> {
+    const looks = await Promise.allSettled([this.#commands(patience), this.#changes(patience)]);
+    const causes = looks
+      .flatMap((look) => (look.status === 'fulfilled' ? look.value : []))
+      .filter(({ id }) => !id || !this.state.heeded.includes(id));
+    const failed = looks.find((look) => look.status === 'rejected');
+    if (failed && causes.length === 0) throw failed.reason;
+    return causes;
   }
 
-  async #commands(): Promise<string | undefined> {
-    const { github, access } = this.job;
-    const { state, thread } = this.goal;
-    const since = state.approvedAt;
-    const review = { ...github.repo, pull_number: thread.number, since, per_page: 100 };
-    const lists: RawComment[][] = await Promise.all([
-      listComments(github, thread.number, since),
-      thread.isPull ? github.api.paginate(github.api.pulls.listReviewComments, review) : [],
+  async #poll(patience?: Patience): Promise<void> {
+    const causes = await this.causes(patience);
+    const cause = causes.find(({ replaces }) => replaces) ?? causes[0];
+    if (!cause || this.signal.aborted || this.#closed.signal.aborted) return;
+    this.state.heeded.push(...causes.flatMap(({ id }) => id ?? []));
+    this.replaced = Boolean(cause.replaces);
+    this.#stopped.abort(new Stop({ outcome: 'cleared', reason: cause.reason }));
+  }
+
+  async #commands(patience?: Patience): Promise<Cause[]> {
+    const { github } = this.job;
+    const { number, isPull } = this.thread;
+    const since = this.state.approvedAt;
+    const review = { ...github.repo, pull_number: number, since, ...patience };
+    const [plain, inline] = await Promise.all([
+      listComments(github, number, since, patience),
+      isPull ? allPages((page) => github.api.pulls.listReviewComments({ ...review, ...page })) : [],
     ]);
-    for (const [index, comments] of lists.entries()) {
-      for (const comment of comments) {
-        const id = commentId(comment, index === 1);
-        const kind = parseCommand(comment.body ?? '')?.kind;
-        if ((kind !== 'clear' && kind !== 'set') || !this.#isLater(comment, id) || !(await access.trusts(comment.user)))
-          continue;
-        state.applied.push(id);
-        return `${kind === 'clear' ? 'Stopped' : 'Replaced with a new goal'} by \`${comment.user?.login}\`.`;
-      }
-    }
-    return undefined;
+    const causes = await Promise.all([
+      ...plain.map((comment) => this.#causeIn(comment, commentId(comment, false))),
+      ...inline.map((comment) => this.#causeIn(comment, commentId(comment, true))),
+    ]);
+    return causes.flat();
   }
 
-  #isLater(comment: RawComment, id: string): boolean {
-    const { state, command = state.id } = this.goal;
-    if (state.applied.includes(id) || id === state.id) return false;
-    const [[kind], [ownKind, ownNumber]] = [id.split('-'), command.split('-')];
-    // Ids order two comments that were written in the same second.
-    if (kind === ownKind && comment.id <= Number(ownNumber)) return false;
-    return Date.parse(comment.created_at) >= Date.parse(state.approvedAt);
+  async #causeIn({ body = '', user, created_at: at, updated_at: changedAt }: RawComment, id: string): Promise<Cause[]> {
+    const command = parseCommand(body);
+    // An edit starts no job, and a blank condition no goal, so neither puts anything in this goal's place.
+    const replaces = command?.kind === 'set' && changedAt === at && clean(command.condition).trim() !== '';
+    if (!(replaces || command?.kind === 'clear') || !follows(this.state, { id, at })) return [];
+    const reason = `${replaces ? 'Replaced with a new goal' : 'Stopped'} by \`${user?.login}\`.`;
+    return (await this.job.access.trusts(user)) ? [{ id, reason, replaces }] : [];
   }
 
-  async #changes(): Promise<string | undefined> {
-    const { github, access } = this.job;
-    const { state, thread } = this.goal;
-    const { label } = this.job.settings();
-    const now = await getThread(github, thread.number);
-    if (thread.open && !now.open) return `The ${thread.isPull ? 'pull request' : 'issue'} was closed.`;
-    if (state.request.kind === 'issue' && hasLabel(thread, label) && !hasLabel(now, label))
-      return 'The label was removed.';
-    if (thread.isPull || now.fingerprint === this.#seen?.fingerprint) return undefined;
-    const labelling = hasLabel(now, label) ? lastLabelling(await listEvents(github, thread.number), label) : undefined;
-    const isNew =
-      labelling &&
-      this.#seen &&
-      labelling.id !== this.#seen.labelling &&
-      Date.parse(labelling.created_at) > Date.parse(state.approvedAt);
-    this.#seen = { fingerprint: now.fingerprint, labelling: labelling?.id };
-    return isNew && (await access.trusts(labelling.actor)) ? 'Replaced: the label was applied anew.' : undefined;
+  async #changes(patience?: Patience): Promise<Cause[]> {
+    const { job, state, thread } = this;
+    const { label } = job.settings();
+    const now = await getThread(job.github, thread.number, patience);
+    if (thread.open && !now.open) return [{ reason: `The ${thread.isPull ? 'pull request' : 'issue'} was closed.` }];
+    const hadLabel = hasLabel(thread, label);
+    const removed = state.request.kind === 'issue' && hadLabel ? [{ reason: 'The label was removed.' }] : [];
+    if (!hasLabel(now, label)) return removed;
+    if (thread.isPull) return [];
+
+    // The label may have come off and gone on again between two polls.
+    const events = await listEvents(job.github, thread.number, patience);
+    const [on, off] = (['labeled', 'unlabeled'] as const).map((kind) => labelEvents(events, kind, label).at(-1));
+    const since = Date.parse(state.approvedAt);
+    if (!on || Date.parse(on.created_at) <= since || state.id === `label-${on.id}`) return [];
+    if (hadLabel && !(off && Date.parse(off.created_at) >= since)) return [];
+    const id = `label-${on.id}`;
+    return (await job.access.trusts(on.actor))
+      ? [{ id, reason: 'Replaced with a new goal: the label was applied.', replaces: true }]
+      : removed.map((cause) => ({ ...cause, id }));
   }
 }

@@ -70,10 +70,12 @@ export interface Closing {
   notes: string[];
   /** The verdict that the goal was met on. */
   verdict?: Verdict;
+  /** Another goal has the thread now, so the commands no longer reach this one. */
+  replaced?: boolean;
 }
 
 /** Says why the goal ended, what it cost, and what to do next. */
-export function closingComment({ state, ending, notes, verdict }: Closing, place: Place): string {
+export function closingComment({ state, ending, notes, verdict, replaced }: Closing, place: Place): string {
   const { exhibit, detail, outcome } = ending;
   const shown = exhibit && `${line(exhibit.caption, 600)}\n\n${fence(exhibit.text, exhibit.language)}`;
   return body([
@@ -85,17 +87,17 @@ export function closingComment({ state, ending, notes, verdict }: Closing, place
     products(state, place),
     !ending.amendment && shown,
     bullets(notes.map((note) => line(note, 800))),
-    place.hasThread ? nextCommand(state, ending) : nextRun(ending, place),
+    replaced ? nextGoal(state, place) : place.hasThread ? nextCommand(state, ending) : nextRun(ending, place),
     `${usage(state)} · ${link('run log', place.runUrl)}`,
     detail && folded('Output', [output(detail)]),
   ]);
 }
 
 function nextCommand(state: GoalState, { outcome, amendment }: Ending): Block {
-  if (isDone(outcome)) return false;
+  if (isDone(outcome)) return outcome === 'met' && state.pull && '**Next:** review the pull request.';
   const open = state.work && !state.pull ? ' `/goal pr` opens the saved work as a draft, marked "not proven".' : '';
   const { spent, limits } = state;
-  const spentUp = outcome === 'limit' || spent.turns >= limits.turns;
+  const spentUp = spent.turns >= limits.turns || spent.usd >= limits.usd || spent.ms >= limits.minutes * 60_000;
   if (amendment)
     return `**Next:** to allow it, comment:\n\n${fence(`/goal resume\n${amendment}`, 'text')}\n\n${open.trim()}`.trim();
   const next = {
@@ -104,8 +106,13 @@ function nextCommand(state: GoalState, { outcome, amendment }: Ending): Block {
     error: 'once the cause is fixed, `/goal resume` goes on with what is left of the limits.',
     limit: '`/goal extend` goes on with one more allowance of each limit.',
   }[outcome as string];
-  const extend = spentUp && outcome !== 'limit' ? ' No turns are left: `/goal extend` grants more.' : '';
+  const extend = spentUp && outcome !== 'limit' ? ' A limit is used up: `/goal extend` grants more.' : '';
   return `**Next:** ${next ?? 'comment `/goal resume` with a hint on the lines below it, or set another goal.'}${extend}${open}`;
+}
+
+function nextGoal({ work }: GoalState, { refs }: Place): Block {
+  const get = work ? ` To get this one's work, run ${code(`git fetch origin ${refs.work}`)}.` : '';
+  return `**Next:** the new goal starts afresh, and \`/goal\` tells how it is going.${get}`;
 }
 
 function nextRun({ outcome }: Ending, { refs }: Place): Block {
