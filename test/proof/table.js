@@ -43,7 +43,7 @@ async function play(fixture, row, { onTestFinished }) {
   const turns = [row.work].flat().map((script) => [bash(script), 'Everything passes.']);
   const w = await world({
     files: { ...fixture.files, ...row.files },
-    job: { before: fixture.before, inputs: { 'max-turns': turns.length + 1, 'wait-for-ci': 'off' } },
+    job: { before: fixture.before, env: fixture.env, inputs: { 'max-turns': turns.length + 1, 'wait-for-ci': 'off' } },
     script: {
       planner: plannerAnswer({ ...fixture.contract, ...row.contract }),
       worker: [...turns, [giveUp('My change is right.')]],

@@ -1,3 +1,5 @@
+import { execFileSync } from 'node:child_process';
+import { delimiter, dirname } from 'node:path';
 import { check, lint } from '../proof/repository.js';
 import { runTable } from '../proof/table.js';
 
@@ -13,7 +15,11 @@ def test_total():
     assert total([2, 3]) == 5
 `;
 
+// The job has a home folder of its own, where a version manager's shim would find no interpreter.
+const interpreter = execFileSync('python3', ['-c', 'import sys, pytest; print(sys.executable)'], { encoding: 'utf8' });
+
 const PYTHON = {
+  env: { PATH: [dirname(interpreter), dirname(process.execPath), process.env.PATH].join(delimiter) },
   files: {
     '.gitignore': '__pycache__/\n.pytest_cache/\n.venv/\n',
     'pyproject.toml': '[tool.pytest.ini_options]\ntestpaths = ["tests"]\n',

@@ -1,3 +1,5 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
 import { check } from '../proof/repository.js';
 import { runTable } from '../proof/table.js';
 
@@ -17,6 +19,8 @@ mod tests {
 `;
 
 const RUST = {
+  // The job has a home folder of its own.
+  env: { RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), '.rustup') },
   files: {
     '.gitignore': 'target/\n',
     'Cargo.toml': '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n',
