@@ -19,6 +19,16 @@ export async function openPullOf({ api, repo }: GitHub, branch: string): Promise
   return data[0] && { number: data[0].number, url: data[0].html_url };
 }
 
+/** Whether `commit` reached its base, through the pull request that Goalpost opened or through one that a person did. */
+export async function wasMerged(
+  { api, repo }: GitHub,
+  sent: { pull?: Pull; branch: string; commit: string },
+): Promise<boolean> {
+  if (sent.pull) return (await api.pulls.get({ ...repo, pull_number: sent.pull.number })).data.merged;
+  const { data } = await api.pulls.list({ ...repo, head: `${repo.owner}:${sent.branch}`, state: 'closed' });
+  return data.some(({ merged_at, head }) => merged_at && head.sha === sent.commit);
+}
+
 /** Opens the branch's draft pull request, or updates the one that is open. */
 export async function publishPull(github: GitHub, draft: Draft, known?: Pull): Promise<Pull> {
   const open = known ?? (await openPullOf(github, draft.head));
@@ -40,7 +50,8 @@ async function create(github: GitHub, draft: Draft, asDraft: boolean): Promise<P
     const remedy =
       (/not permitted to create or approve/i.test(said) &&
         'Switch on "Allow GitHub Actions to create and approve pull requests" under Settings > Actions > General') ||
-      (/Resource not accessible/i.test(said) && 'Give the job `pull-requests: write` under `permissions`');
+      (/Resource not accessible/i.test(said) &&
+        "Give the token `pull-requests: write` (for the job's, under `permissions`)");
     if (!remedy) throw error;
     const path = (branch: string): string => branch.split('/').map(encodeURIComponent).join('/');
     const compare = `${repoUrl(github)}/compare/${path(draft.base)}...${path(draft.head)}?expand=1`;

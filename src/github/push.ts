@@ -1,5 +1,6 @@
 import { Stop } from '../goal/verdict.ts';
 import { RefMoved } from '../workspace/remote.ts';
+import { query } from './client.ts';
 import type { Job } from './job.ts';
 import { NEEDS_SIGNATURE, remedyFor, saidBy } from './refusals.ts';
 import { createSignedCommit } from './signed.ts';
@@ -20,13 +21,14 @@ export interface Change {
 
 export async function pushChange(job: Job, change: Change): Promise<string> {
   try {
-    await job.remote.pushLargeFiles();
-    if (await wantsSignature(job, change)) return await pushSigned(job, change);
+    await job.remote.pushLargeFiles(change.parents[0] as string, change.tree);
+    const canSign = (await job.credentials.identity()).kind !== 'person';
+    if (canSign && (await wantsSignature(job, change))) return await pushSigned(job, change);
     return await pushPlain(job, change).catch((error: unknown) =>
-      NEEDS_SIGNATURE.test(saidBy(error)) ? pushSigned(job, change) : Promise.reject(error),
+      canSign && NEEDS_SIGNATURE.test(saidBy(error)) ? pushSigned(job, change) : Promise.reject(error),
     );
   } catch (error) {
-    const remedy = remedyFor(error);
+    const remedy = remedyFor(error, { theirs: !change.branch.startsWith('goalpost/') });
     if (!remedy) throw error;
     throw new Stop({
       outcome: 'needs-input',
@@ -36,17 +38,25 @@ export async function pushChange(job: Job, change: Change): Promise<string> {
   }
 }
 
+const CLASSIC_RULE = `query($owner: String!, $repo: String!, $ref: String!) {
+  repository(owner: $owner, name: $repo) { ref(qualifiedName: $ref) { refUpdateRule { requiresSignatures } } }
+}`;
+type ClassicRule = { repository: { ref?: { refUpdateRule?: { requiresSignatures: boolean } } } };
+
 /** The branch's own rules show when the push is refused, but those of the base only when someone tries to merge. */
-async function wantsSignature({ github, credentials }: Job, { onto }: Change): Promise<boolean> {
-  const rules = github.api.repos
-    .getBranchRules({ ...github.repo, branch: onto, per_page: 100, request: { retries: 0 } })
-    .then(
-      ({ data }) => data,
-      () => [],
-    );
-  return (
-    (await credentials.identity()).kind !== 'person' && (await rules).some(({ type }) => type === 'required_signatures')
-  );
+async function wantsSignature({ github }: Job, { onto }: Change): Promise<boolean> {
+  const where = { ...github.repo, branch: onto, request: { retries: 0 } };
+  const byRuleset = async (): Promise<boolean> => {
+    const { data } = await github.api.repos.getBranchRules({ ...where, per_page: 100 });
+    return data.some(({ type }) => type === 'required_signatures');
+  };
+  // REST shows a classic rule to administrators only.
+  const byProtection = async (): Promise<boolean> => {
+    if (!(await github.api.repos.getBranch(where)).data.protected) return false;
+    const { repository } = await query<ClassicRule>(github, CLASSIC_RULE, { ref: heads(onto) });
+    return repository.ref?.refUpdateRule?.requiresSignatures ?? false;
+  };
+  return (await Promise.all([byRuleset(), byProtection()].map((asked) => asked.catch(() => false)))).includes(true);
 }
 
 async function pushPlain(

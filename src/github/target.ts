@@ -12,7 +12,7 @@ export interface Target {
   branch: string;
   onto: string;
   commit: string;
-  /** A branch whose tip `commit` must still be at delivery. */
+  /** A ref that must still be at `commit` at delivery. */
   follows?: string;
   /** The commit that instructions are taken from. */
   trusted: string;
@@ -37,18 +37,39 @@ export function branchFor(key: string, { request }: GoalState): string {
     .replace(/-$/, '')}`;
 }
 
-export async function fetchBranch({ remote }: Job, branch: string, depth: number | 'all' = 1): Promise<string> {
-  const commit = await remote.fetch(heads(branch), depth);
+export const nameOf = (ref: string): string => ref.replace(/^refs\/(heads\/)?/, '');
+
+export async function fetchRef(
+  { remote }: Job,
+  ref: string,
+  depth: number | 'all' = 1,
+  signal?: AbortSignal,
+): Promise<string> {
+  const commit = await remote.fetch(ref, depth, signal);
   if (!commit)
-    throw new Fault(`The branch \`${branch}\` no longer exists. Restore it, or set the goal again elsewhere.`);
+    throw new Fault(`The branch \`${nameOf(ref)}\` no longer exists. Restore it, or set the goal again elsewhere.`);
   return commit;
+}
+
+export function fetchBranch(job: Job, branch: string, depth = 1): Promise<string> {
+  return fetchRef(job, heads(branch), depth);
 }
 
 export async function findTarget(run: GoalRun): Promise<Target> {
   const target = run.thread?.isPull ? await onPull(run, run.thread.number) : await onBranch(run);
+  const { state, emit } = run;
   if (target.way === 'propose') await chooseBranch(run, target);
-  if (target.way === 'push' && run.state.branch !== target.branch) run.state.pull = undefined;
-  if (target.way !== 'patch') run.state.branch = target.branch;
+  if (target.way === 'propose' && target.follows === heads(target.branch)) {
+    emit({ type: 'note', text: `\`${target.branch}\` has commits by others, so the work starts from them.` });
+  }
+  if (target.way === 'push' && state.pull) {
+    emit({
+      type: 'note',
+      text: `The work goes onto \`${target.branch}\` itself, so #${state.pull.number} can be closed.`,
+    });
+    state.pull = undefined;
+  }
+  if (target.way !== 'patch') state.branch = target.branch;
   return target;
 }
 
@@ -76,8 +97,8 @@ async function onPull({ job, emit }: GoalRun, number: number): Promise<Target> {
       });
     }
     const trusted = await fetchBranch(job, base.ref);
-    const commit = (await remote.fetch(`refs/pull/${number}/head`, 1)) as string;
-    return { ...about, way: 'patch', commit, trusted, baseCommit: trusted };
+    const follows = `refs/pull/${number}/head`;
+    return { ...about, way: 'patch', commit: await fetchRef(job, follows), follows, trusted, baseCommit: trusted };
   }
   const [commit, baseCommit] = await Promise.all([fetchBranch(job, head.ref), remote.tip(heads(base.ref))]);
   const wanted = job.settings().deliver === 'push' || head.ref.startsWith('goalpost/');
@@ -94,7 +115,7 @@ async function onPull({ job, emit }: GoalRun, number: number): Promise<Target> {
     ...about,
     way: wanted && !guarded ? 'push' : 'propose',
     commit,
-    follows: head.ref,
+    follows: heads(head.ref),
     trusted: commit,
     baseCommit,
   };
@@ -115,7 +136,7 @@ export async function chooseBranch(
   if (isFree(wanted)) return;
   if (await openPullOf(job.github, wanted)) {
     target.commit = await fetchBranch(job, wanted);
-    target.follows = wanted;
+    target.follows = heads(wanted);
     return;
   }
   for (let suffix = 2; !isFree(target.branch); suffix++) target.branch = `${wanted}-${suffix}`;

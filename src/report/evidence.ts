@@ -1,5 +1,13 @@
 import type { Contract } from '../goal/contract.ts';
-import type { Baseline, CheckRun, Hosted, HostedCheck, Proof, Run } from '../goal/evidence.ts';
+import {
+  type Baseline,
+  type CheckRun,
+  type Hosted,
+  type HostedCheck,
+  jobOf,
+  type Proof,
+  type Run,
+} from '../goal/evidence.ts';
 import type { Verdict } from '../goal/verdict.ts';
 import { clip } from '../text/clip.ts';
 import { code, link } from '../text/markdown.ts';
@@ -75,18 +83,18 @@ export function showChecks(baseline: Baseline, proof: Proof, hosted: { before?: 
     result(before),
     result(after),
   ]);
-  const named = (side: Hosted | undefined, name: string): HostedCheck | undefined =>
-    side?.checks.find((check) => check.name === name);
-  const failedBefore = (hosted.before?.checks ?? []).filter(({ state }) => state === 'failed');
-  const after = (hosted.after?.checks ?? []).toSorted(
-    (a, b) => Number(a.state === 'passed') - Number(b.state === 'passed'),
-  );
-  const remote = [...new Set([...failedBefore, ...after].map(({ name }) => name))].map((name) => [
+  return table(['Check', 'Before', 'After'], [...local, ...shown, ...hostedRows(hosted)]);
+}
+
+function hostedRows({ before, after }: { before?: Hosted; after?: Hosted }): string[][] {
+  const worstFirst = (side?: Hosted): HostedCheck[] =>
+    (side?.checks ?? []).toSorted((a, b) => Number(a.state === 'passed') - Number(b.state === 'passed'));
+  const [earlier, later] = [worstFirst(before), worstFirst(after)];
+  const names = [...earlier.filter(({ state }) => state === 'failed'), ...later].map(jobOf);
+  return [...new Set(names)].map((name) => [
     `CI: ${line(name, 120)}`,
-    hostedResult(named(hosted.before, name)),
-    hostedResult(named(hosted.after, name)),
+    ...[earlier, later].map((side) => hostedResult(side.find((check) => jobOf(check) === name))),
   ]);
-  return table(['Check', 'Before', 'After'], [...local, ...shown, ...remote]);
 }
 
 export function showCriteria({ criteria }: Verdict): Block {
@@ -98,21 +106,43 @@ export function showCriteria({ criteria }: Verdict): Block {
   );
 }
 
+/** One of each kind comes first, so that hundreds of one kind cannot push another out of sight. */
 export function showFindings({ findings }: Proof, verdict: Verdict): Block {
-  const rows = findings.map(({ kind, file, detail }, index) => [
-    `**${line(kind)}**${file ? ` in ${command(file)}` : ''}`,
-    line(detail, 200),
-    line(verdict.accounts[index] || 'The evaluator gave no account of this.', 250),
-  ]);
+  const counts = new Map<string, number>();
+  const ranked = findings.map((finding, index) => {
+    const rank = (counts.get(finding.kind) ?? 0) + 1;
+    counts.set(finding.kind, rank);
+    return { ...finding, rank, account: verdict.accounts[index] };
+  });
+  const rows = ranked
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ kind, file, detail, account }) => [
+      `**${line(kind)}**${file ? ` in ${command(file)}` : ''}`,
+      line(detail, 200),
+      line(account || 'The evaluator gave no account of this.', 250),
+    ]);
   const shown = table(['Finding', 'What', 'The evaluator says'], rows);
-  return shown && `**⚠️ Look at ${findings.length === 1 ? 'this' : 'these'} first**\n\n${shown}`;
+  const kinds = [...counts].map(([kind, count]) => `${kind} (${count})`).join(', ');
+  const tally = findings.length > 10 ? `: ${line(kinds, 600)}` : '';
+  return shown && `**⚠️ Look at ${findings.length === 1 ? 'this' : 'these'} first**${tally}\n\n${shown}`;
+}
+
+/** Up to ten commands or paths, on one line. */
+export function some(items: string[]): string {
+  const shown = items.slice(0, 10).map((item) => code(clip(item, 120)));
+  return shown.join(', ') + (items.length > 10 ? ` and ${items.length - 10} more` : '');
+}
+
+export function showSize({ files }: Proof): string {
+  const sum = (side: 'additions' | 'deletions'): number => files.reduce((total, file) => total + file[side], 0);
+  return `${plural(files.length, 'file')} changed, +${sum('additions')} −${sum('deletions')}`;
 }
 
 export function caveats(proof: Proof): string[] {
-  const failing = proof.withoutFix.filter(({ status }) => status !== 'passed').map((run) => command(run.command));
+  const failing = proof.withoutFix.filter(({ status }) => status !== 'passed').map((run) => run.command);
   const tried =
     failing.length > 0
-      ? `The changed tests fail without the fix: ${failing.join(', ')}.`
+      ? `The changed tests fail without the fix: ${some(failing)}.`
       : 'The changed tests also pass without the fix.';
   return [
     ...(proof.tested ? [] : ['This change was **reviewed, not tested**: no check exercised it.']),

@@ -1,11 +1,11 @@
-import type { Hosted } from '../goal/evidence.ts';
+import type { Base, Hosted } from '../goal/evidence.ts';
 import type { Proven } from '../goal/ports.ts';
 import type { GoalState } from '../goal/state.ts';
 import type { Verdict } from '../goal/verdict.ts';
 import { clip, oneLine } from '../text/clip.ts';
-import { link, plain, prose } from '../text/markdown.ts';
+import { link, plain } from '../text/markdown.ts';
 import { body, bullets, folded, line, paragraphs, quote } from './blocks.ts';
-import { caveats, command, showChecks, showContract, showCriteria, showFindings, showLogs } from './evidence.ts';
+import { caveats, showChecks, showContract, showCriteria, showFindings, showLogs, showSize, some } from './evidence.ts';
 import { usage } from './figures.ts';
 
 export interface Origin {
@@ -23,7 +23,7 @@ export interface PullReport extends Origin, Proven {
 }
 
 export function titleOf(state: GoalState, verdict?: Verdict): string {
-  return plain(clip(oneLine(verdict?.title.trim() || state.request.title), 200)) || 'Meet the goal';
+  return clip(plain(oneLine(clip(verdict?.title.trim() || state.request.title, 1000))), 200) || 'Meet the goal';
 }
 
 export function commitMessage({ state, thread }: Origin, verdict: Verdict): string {
@@ -42,14 +42,9 @@ function footer({ state, runUrl }: Origin): string {
 
 export function pullBody(report: PullReport): string {
   const { stage, proof, verdict, hosted, notRun, notes } = report;
-  const skipped =
-    notRun.slice(0, 10).map(command).join(', ') + (notRun.length > 10 ? ` and ${notRun.length - 10} more` : '');
-  const merged = stage.base.merge
-    ? ['This is a merge commit. Merge it without squashing or rebasing, or the conflicts come back.']
-    : [];
   return body([
     showFindings(proof, verdict),
-    reference(report, true),
+    `${reference(report, true)} · ${showSize(proof)}`,
     description(verdict, report.template),
     '### Proof',
     showChecks(stage.baseline, proof, hosted),
@@ -57,9 +52,9 @@ export function pullBody(report: PullReport): string {
     quote(`**Evaluator:** ${line(verdict.reason, 1500)}`),
     bullets([
       ...caveats(proof),
-      ...merged,
-      ...(skipped ? [`CI also runs what was not run here: ${skipped}.`] : []),
-      ...notes.map((note) => line(note, 800)),
+      ...aboutMerge(stage.base),
+      ...(notRun.length > 0 ? [`CI also runs what was not run here: ${some(notRun)}.`] : []),
+      ...[...new Set(notes)].map((note) => line(note, 800)),
     ]),
     footer(report),
     folded('Contract', [showContract(stage.contract)]),
@@ -67,12 +62,19 @@ export function pullBody(report: PullReport): string {
   ]);
 }
 
+function aboutMerge({ merge }: Base): string[] {
+  if (!merge) return [];
+  const conflicts =
+    merge.conflicts.length > 0 ? `Conflicts resolved: ${some(merge.conflicts)}.` : 'It had no conflicts.';
+  return [`This is a merge commit. ${conflicts} Merge it without squashing or rebasing, or its second parent is lost.`];
+}
+
 /** If the evaluator did not fill the template in, the summary goes under the template's first heading. */
 function description({ summary, reason, description: filled }: Verdict, template: string | undefined): string {
-  const told = paragraphs(summary || reason);
+  const told = paragraphs(summary.trim() || reason, 3000);
   if (!template) return told;
-  if (filled.trim()) return paragraphs(filled, 10_000);
-  const blank = prose(template);
+  if (filled.trim()) return paragraphs(filled, 8000);
+  const blank = paragraphs(template, 6000);
   return /^#+ /m.test(blank) ? blank.replace(/^#+ .*$/m, (heading) => `${heading}\n\n${told}`) : `${told}\n\n${blank}`;
 }
 

@@ -111,6 +111,13 @@ export class Git {
     return this.run(['rev-parse', '--verify', `${commit}^{tree}`]);
   }
 
+  has(object: string): Promise<boolean> {
+    return this.run(['cat-file', '-e', object]).then(
+      () => true,
+      () => false,
+    );
+  }
+
   /** The contents of objects such as `<tree>:<path>`, in order. One that is missing, or no blob, is undefined. */
   async blobs(names: string[]): Promise<(Buffer | undefined)[]> {
     const out = await this.bytes(['cat-file', '--batch', '-z'], { input: names.map((name) => `${name}\0`).join('') });
@@ -140,6 +147,11 @@ export class Git {
       changes.push({ path: fields[i + 1] as string, before: { mode: oldMode, oid: oldOid }, after: { mode, oid } });
     }
     return changes;
+  }
+
+  /** The text files, added or changed, in which a line that came or went matches an extended regular expression. */
+  pathsMatching(from: string, to: string, pattern: string): Promise<string[]> {
+    return this.list(['diff-tree', '-r', '-z', '--name-only', '--diff-filter=d', `-G${pattern}`, from, to]);
   }
 
   /** `tree` with these entries set. The mode `000000` removes a path. */

@@ -4,12 +4,23 @@ import { type Git, GitError } from './git.ts';
 
 export interface Merged {
   tree: string;
-  /** Files that now hold conflict markers. */
+  /** Files in conflict. Where both sides are text, they now hold markers. */
   conflicts: string[];
 }
 
-export async function mergeCommits(git: Git, ours: string, theirs: string): Promise<Merged> {
-  const args = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', ours, theirs];
+/** `label` is what the conflict markers call it. */
+interface Side {
+  label: string;
+  commit: string;
+}
+
+const [NEW_BASE, WORK] = ['new-base', 'work-so-far'];
+
+/** Markers that named commits would differ from one merge to the next, and conflict with their own resolution. */
+export async function mergeCommits(git: Git, sides: [ours: Side, theirs: Side]): Promise<Merged> {
+  const input = sides.map(({ label, commit }) => `update refs/${label} ${commit}\n`).join('');
+  await git.run(['update-ref', '--stdin'], { input });
+  const args = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', ...sides.map(({ label }) => label)];
   const output = await git.run(args).catch((error: unknown) => {
     if (error instanceof GitError && error.exitCode === 1 && error.stdout) return error.stdout;
     throw error;
@@ -24,7 +35,13 @@ export async function replay(git: Git, trees: { from: string; work: string; onto
   const [work, onto] = [await git.treeOf(trees.work), await git.treeOf(trees.onto)];
   if (from === onto) return { tree: work, conflicts: [] };
   const root = await git.commit(from, [], 'Old base');
-  return mergeCommits(git, await git.commit(onto, [root], 'New base'), await git.commit(work, [root], 'Work'));
+  const side = async (label: string, tree: string) => ({ label, commit: await git.commit(tree, [root], label) });
+  return mergeCommits(git, [await side(NEW_BASE, onto), await side(WORK, work)]);
+}
+
+/** The files of `tree` that still hold the markers of a `replay`. */
+export function markedByReplay(git: Git, base: string, tree: string): Promise<string[]> {
+  return git.pathsMatching(base, tree, `^(<{7} ${NEW_BASE}|>{7} ${WORK})`);
 }
 
 /** A start on `base`, with the work that was done on another base carried over. */

@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Git, GitError, type GitOptions } from './git.ts';
@@ -18,11 +17,13 @@ export class RefMoved extends Error {}
 const ATTEMPTS = 4;
 const TIMEOUT_MS = 10 * 60_000;
 const PASSING = /unable to access|RPC failed|hung up|early EOF|timed out|Connection reset|Internal Server Error/i;
+const POINTER = '^oid sha256:([0-9a-f]{64})$';
 const LASTING = /returned error: 4\d\d|HTTP 4\d\d/;
 
 /** The repository on the server, reached from the harness's own git directory. */
 export class Remote {
   readonly #uploaded = new Set<string>();
+  #fetching: Promise<unknown> = Promise.resolve();
 
   constructor(
     readonly git: Git,
@@ -45,11 +46,11 @@ export class Remote {
   }
 
   /** Fetches a ref, and returns its commit. `depth` counts only in a shallow clone. */
-  async fetch(ref: string, depth?: number | 'all'): Promise<string | undefined> {
+  async fetch(ref: string, depth?: number | 'all', signal?: AbortSignal): Promise<string | undefined> {
     const local = `refs/fetched/${ref.slice('refs/'.length)}`;
     const limit = depth && this.shallow ? [depth === 'all' ? '--unshallow' : `--depth=${depth}`] : [];
     try {
-      await this.#fetch([...limit, 'origin', `+${ref}:${local}`]);
+      await this.#fetch([...limit, 'origin', `+${ref}:${local}`], signal);
     } catch (error) {
       if (error instanceof GitError && /couldn't find remote ref/i.test(error.stderr)) return undefined;
       throw error;
@@ -84,36 +85,48 @@ export class Remote {
     }
   }
 
-  /** Uploads the content behind the LFS pointers that the worker made. */
-  async pushLargeFiles(): Promise<void> {
-    const folder = join(this.git.dir, 'lfs/objects');
-    const entries = existsSync(folder) ? await readdir(folder, { recursive: true, withFileTypes: true }) : [];
-    const fresh = entries.filter((entry) => entry.isFile() && !this.#uploaded.has(entry.name)).map(({ name }) => name);
-    if (fresh.length === 0) return;
-    await this.#run(['lfs', 'push', '--object-id', 'origin', ...fresh]);
+  /** Uploads the content that this machine holds for the LFS pointers that `to` adds or changes. */
+  async pushLargeFiles(from: string, to: string): Promise<void> {
+    if (!existsSync(join(this.git.dir, 'lfs/objects'))) return;
+    const fresh = (await this.#pointers(from, to))
+      .map(({ oid }) => oid)
+      .filter((oid) => !this.#uploaded.has(oid) && this.#holds(oid));
+    if (fresh.length > 0) await this.#run(['lfs', 'push', '--object-id', 'origin', ...new Set(fresh)]);
     for (const oid of fresh) this.#uploaded.add(oid);
   }
 
-  /** Downloads the content behind the LFS pointers that a commit adds or changes. */
-  async fetchLargeFiles(commit: string): Promise<void> {
-    const pointers = [
-      'diff-tree',
-      '-r',
-      '-z',
-      '--name-only',
-      '--no-commit-id',
-      '--diff-filter=AM',
-      '-G^oid sha256:[0-9a-f]{64}$',
-    ];
-    const paths = await this.git.list([...pointers, commit]);
-    if (paths.length > 0) await this.#run(['lfs', 'fetch', `--include=${paths.join(',')}`, 'origin', commit]);
+  /** Downloads the content behind the LFS pointers that the commit `to` adds or changes. */
+  async fetchLargeFiles(from: string, to: string, signal?: AbortSignal): Promise<void> {
+    const wanted = (await this.#pointers(from, to)).filter(({ oid }) => !this.#holds(oid));
+    if (wanted.length === 0) return;
+    // The option is a list of patterns, which has no way to quote a comma.
+    const patterns = wanted.map(({ path }) => `/${path.replace(/[^\w./-]+/g, '*')}`);
+    await this.#run(['lfs', 'fetch', `--include=${patterns.join(',')}`, 'origin', to], signal);
   }
 
-  #fetch(args: string[]): Promise<string> {
-    return this.#run(['fetch', '--quiet', '--no-tags', '--no-recurse-submodules', '--no-write-fetch-head', ...args]);
+  async #pointers(from: string, to: string): Promise<{ path: string; oid: string }[]> {
+    const paths = await this.git.pathsMatching(from, to, POINTER);
+    const blobs = await this.git.blobs(paths.map((path) => `${to}:${path}`));
+    return paths.flatMap((path, index) => {
+      const text = blobs[index]?.toString() ?? '';
+      const oid = text.startsWith('version https://git-lfs') && new RegExp(POINTER, 'm').exec(text)?.[1];
+      return oid ? [{ path, oid }] : [];
+    });
   }
 
-  async #run(args: string[]): Promise<string> {
+  #holds(oid: string): boolean {
+    return existsSync(join(this.git.dir, 'lfs/objects', oid.slice(0, 2), oid.slice(2, 4), oid));
+  }
+
+  /** One at a time, since a shallow clone has a single lock for its boundary. */
+  #fetch(args: string[], signal?: AbortSignal): Promise<string> {
+    const quiet = ['--quiet', '--no-tags', '--no-recurse-submodules', '--no-write-fetch-head'];
+    const fetched = this.#fetching.then(() => this.#run(['fetch', ...quiet, ...args], signal));
+    this.#fetching = fetched.catch(() => {});
+    return fetched;
+  }
+
+  async #run(args: string[], signal?: AbortSignal): Promise<string> {
     for (let attempt = 1; ; attempt++) {
       const header = `http.${new URL(this.url).origin}/.extraheader`;
       const config: GitOptions['config'] = [
@@ -124,7 +137,8 @@ export class Remote {
         [header, `Authorization: Basic ${Buffer.from(`x-access-token:${await this.token()}`).toString('base64')}`],
       ];
       try {
-        return await this.git.run(args, { config, cwd: this.git.dir, signal: AbortSignal.timeout(TIMEOUT_MS) });
+        const ends = AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), ...(signal ? [signal] : [])]);
+        return await this.git.run(args, { config, cwd: this.git.dir, signal: ends });
       } catch (error) {
         const passing = error instanceof GitError && PASSING.test(error.stderr) && !LASTING.test(error.stderr);
         if (!passing || attempt === ATTEMPTS) throw error;

@@ -1,6 +1,18 @@
 import { Fault, messageOf } from '../../goal/errors.ts';
 import { type GitHub, statusOf } from '../client.ts';
-import { fileOf } from './results.ts';
+import { currentRuns, fileOf, stateOf } from './results.ts';
+
+/** The files that were not dispatched on the commit before, or whose run was cancelled. */
+export async function yetToRun(
+  github: GitHub,
+  { files, commit }: { files: string[]; commit: string },
+): Promise<string[]> {
+  const filter = { ...github.repo, head_sha: commit, event: 'workflow_dispatch', per_page: 100 };
+  // If the token may not list runs, dispatching fails too, and names the remedy.
+  const listed = await github.api.rest.actions.listWorkflowRunsForRepo(filter).catch(() => undefined);
+  const runs = currentRuns(listed?.data.workflow_runs ?? [], github).filter((run) => stateOf(run) !== 'cancelled');
+  return files.filter((file) => !runs.some(({ path }) => fileOf(path) === fileOf(file)));
+}
 
 /** Starts each workflow on the branch. A file may be given by its name or by its path. */
 export async function dispatchWorkflows(
