@@ -1,4 +1,5 @@
 import { association, bodyHtml, commentJson, repoJson, reviewCommentJson, threadUrl } from './json.js';
+import { matchesBranch } from './push-rules.js';
 import { closedBy } from './threads.js';
 
 /** An error that GitHub too would give for a well-formed query. */
@@ -196,6 +197,11 @@ export function queryRoot(site, token) {
       throw failure('NOT_FOUND', `Could not resolve to ${what} with the number of ${number}.`);
     };
   const repository = {
+    ref: ({ qualifiedName }) => ({
+      refUpdateRule: {
+        requiresSignatures: matchesBranch(site.settings.signedBranches, qualifiedName.replace('refs/heads/', '')),
+      },
+    }),
     nameWithOwner: site.fullName,
     defaultBranchRef: { name: site.settings.defaultBranch },
     issue: numbered('an Issue', (issue) => !issue.pull),

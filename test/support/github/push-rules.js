@@ -45,11 +45,17 @@ function workflowFiles({ repo, settings }, token, { commits, sha, old }) {
   return { reason, lines: [] };
 }
 
-function protection(site, { ref, branch, old }) {
-  if (!branch || old === ZERO || !matchesBranch(site.settings.protectedBranches, branch)) return undefined;
+function protection(site, push) {
+  const { ref, branch, old } = push;
+  const { protectedBranches, signedBranches } = site.settings;
+  if (!branch) return undefined;
+  const broken =
+    (old !== ZERO && matchesBranch(protectedBranches, branch) && PULL_REQUEST) ||
+    (matchesBranch(signedBranches, branch) && brokenRule(site, { type: 'required_signatures' }, push));
+  if (!broken) return undefined;
   return {
     reason: 'protected branch hook declined',
-    lines: [`error: GH006: Protected branch update failed for ${ref}.`, '', `- ${PULL_REQUEST}`],
+    lines: [`error: GH006: Protected branch update failed for ${ref}.`, '', `- ${broken}`],
   };
 }
 

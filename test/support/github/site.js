@@ -13,6 +13,7 @@ const SETTINGS = {
   pullRequestsAllowed: true,
   draftsAllowed: true,
   protectedBranches: [],
+  signedBranches: [],
   rules: [],
   pushProtection: [],
   workflowCheckTimesOut: false,

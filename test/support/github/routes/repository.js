@@ -38,7 +38,8 @@ function profile(site, user) {
 function branch(site, { params: { branch: name } }) {
   const sha = site.repo.sha(`refs/heads/${name}`);
   if (!sha) throw new Refusal(404, 'Branch not found');
-  const guarded = matchesBranch(site.settings.protectedBranches, name) || rulesFor(site, name).length > 0;
+  const { protectedBranches, signedBranches } = site.settings;
+  const guarded = matchesBranch([...protectedBranches, ...signedBranches], name) || rulesFor(site, name).length > 0;
   return { name, protected: guarded, commit: commitJson(site, gitCommits(site, ['-1', sha])[0]) };
 }
 
