@@ -88,7 +88,9 @@ export class Git {
       ...Object.fromEntries(config.map(([, value], i) => [`GIT_CONFIG_VALUE_${i}`, value])),
       ...options.env,
     };
-    const child = spawn('git', args, { env, cwd: options.cwd, signal: options.signal });
+    // In a group of its own, so that a terminal's Ctrl+C cannot stop it with files half written.
+    const detached = process.platform !== 'win32';
+    const child = spawn('git', args, { env, cwd: options.cwd, signal: options.signal, detached });
     // git may exit without reading its input; its exit code tells why.
     child.stdin.on('error', () => {}).end(options.input);
     const exited = new Promise<number | null>((resolve, reject) => child.on('close', resolve).on('error', reject));
