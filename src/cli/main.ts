@@ -39,7 +39,7 @@ export async function main(invocation: Invocation, env: Env): Promise<number> {
   const { signal } = interrupt;
   signal.addEventListener('abort', () => screen.emit({ type: 'info', text: 'Stopping. Ctrl+C again exits at once.' }));
   try {
-    useProxy(env);
+    await useProxy(env);
     const local = await findLocal(env, process.cwd());
     const report = await COMMANDS[command]({ ...invocation, env, local, screen, redactor, signal, atQuit });
     screen.finish(report);

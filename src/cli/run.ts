@@ -12,6 +12,7 @@ import { land, leavePatch } from './land.ts';
 import {
   attemptHere,
   BadOption,
+  leftInPlace,
   needsGitHub,
   newGoal,
   putBack,
@@ -28,10 +29,16 @@ export function refuseIfRunning(saved: Saved | undefined): void {
   );
 }
 
+async function takeOver({ screen }: Session, store: LocalStore, saved: Saved | undefined): Promise<void> {
+  refuseIfRunning(saved);
+  const text = await leftInPlace(store, saved);
+  if (text) screen.emit({ type: 'info', text });
+}
+
 export async function run(session: Session): Promise<Report> {
   const store = new LocalStore(session.local);
   const previous = await store.load({ replacing: true });
-  refuseIfRunning(previous);
+  await takeOver(session, store, previous);
   return whenReady(session, (ready) => {
     if (previous?.state.work) {
       const text = `This replaces the goal ${JSON.stringify(previous.state.request.title)}. Its work stays saved: git show ${store.workRef(previous.state)}`;
@@ -47,7 +54,7 @@ export async function resume(session: Session): Promise<Report> {
   const store = new LocalStore(session.local);
   const saved = await store.load();
   if (!saved) throw new Fault('This working tree has no saved goal. Set one with `goalpost run "<condition>"`.');
-  refuseIfRunning(saved);
+  await takeOver(session, store, saved);
   const { state } = saved;
   if (isDone(state.ending?.outcome) && !state.work) {
     if (amendment)
@@ -125,6 +132,8 @@ async function deliver(ready: Ready, { id }: GoalState, { stage, proof }: Proven
   const files = proof.files.map(({ path }) => path);
   const notes = proof.findings.map(({ kind, file, detail }) => `To review: ${kind}${file && ` in ${file}`}. ${detail}`);
   if (!proof.tested) notes.push('No test exercised this change.');
+  if (stage.conflicts.length > 0)
+    notes.push(`To review: the saved work clashed with yours in ${someOf(stage.conflicts)}.`);
   const landing = await land(ready, stage.baseTree, proof.tree);
   if (landing.landed) {
     const { meanwhile } = landing;

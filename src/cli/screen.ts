@@ -26,8 +26,11 @@ export class Screen {
   #live?: { state(): GoalState; timer: NodeJS.Timeout };
   #phase = 'starting';
   #baseline = '';
+  #unread = false;
 
-  constructor(private readonly options: ScreenOptions) {}
+  constructor(private readonly options: ScreenOptions) {
+    options.stdout.on('error', () => (this.#unread = true));
+  }
 
   /** On a terminal, keeps one line about this goal below all other output. */
   follow(state: () => GoalState): void {
@@ -63,9 +66,8 @@ export class Screen {
       const { request, contract, limits, spent } = state ?? {};
       this.#json({ type: 'ended', ...rest, condition: request?.text, contract, limits, spent });
     }
-    const unread = !stdout.writable;
-    if (format === 'json' && !unread) return;
-    const stream = unread || (report.outcome === 'error' && !state) ? stderr : stdout;
+    if (format === 'json' && !this.#unread) return;
+    const stream = this.#unread || (report.outcome === 'error' && !state) ? stderr : stdout;
     stream.write(`${this.#phase === 'starting' ? '' : '\n'}${logText(showReport(report))}\n`);
   }
 

@@ -20,6 +20,7 @@ import { startOn } from '../workspace/merge.ts';
 import type { Invocation, Options } from './arguments.ts';
 import { type Files, type Local, readFiles } from './repository.ts';
 import type { Screen } from './screen.ts';
+import { isRunning, type LocalStore, type Saved } from './store.ts';
 
 /** One command, in one working tree. */
 export interface Session extends Invocation {
@@ -75,12 +76,10 @@ export function newGoal({ text, settings }: Ready): GoalState {
   return newState({ id, setAt, request: conditionRequest(text), limits: settings.ceilings });
 }
 
-/** The ending for a contract that only GitHub can fulfil. */
-export function needsGitHub({ needsCi, mergeBase }: Contract): Ending | undefined {
-  const reason = needsCi
-    ? 'Only hosted CI can show that this goal is met, so it cannot be proven locally. Set it with `/goal` on GitHub, or name a command that shows the failure here.'
-    : "This goal merges a pull request's base branch, and there is no pull request here. Run `git merge` yourself, then set a goal to resolve the conflicts.";
-  return needsCi || mergeBase ? { outcome: 'needs-input', reason } : undefined;
+export function needsGitHub({ needsCi }: Contract): Ending | undefined {
+  const reason =
+    'Only hosted CI can show that this goal is met, so it cannot be proven locally. Set it with `/goal` on GitHub, or name a command that shows the failure here.';
+  return needsCi ? { outcome: 'needs-input', reason } : undefined;
 }
 
 export interface Pursuit {
@@ -127,6 +126,13 @@ export async function attemptHere(ready: Ready, pursuit: Pursuit): Promise<Attem
 
 export function putBack(start: string): string {
   return `The sandbox was off, so the working tree may hold unproven edits. To put your files back as that run found them:\n  git restore --source=${start} :/`;
+}
+
+/** The warning for a run with no sandbox that died before it had put the files back. */
+export async function leftInPlace(store: LocalStore, saved: Saved | undefined): Promise<string | undefined> {
+  if (!saved?.state.holder || isRunning(saved.state) || settingsOf(saved.options).sandbox) return undefined;
+  const start = await store.start();
+  return start && putBack(start);
 }
 
 async function gather({ env, local, harness: git, files }: Ready, state: GoalState): Promise<Setting> {

@@ -1,8 +1,7 @@
 import type { GoalState } from '../goal/state.ts';
 import { logLines } from '../report/log.ts';
 import type { Report } from '../report/terminal.ts';
-import { resolve } from './repository.ts';
-import { putBack, type Session } from './session.ts';
+import { leftInPlace, type Session } from './session.ts';
 import { isRunning, LocalStore } from './store.ts';
 
 function standing(state: GoalState): string {
@@ -13,19 +12,17 @@ export async function status({ local }: Session): Promise<Report & { goal?: stri
   const store = new LocalStore(local);
   const [saved, refs] = await Promise.all([store.load(), store.workRefs()]);
   if (!saved) return { outcome: 'status', reason: 'This working tree has no goal.' };
-  const { state, options, next } = saved;
+  const { state, next } = saved;
   const { request, contract, limits, ending, holder } = state;
   const goal = standing(state);
   const reason = ending?.reason ?? state.reason;
   const work = state.work && store.workRef(state);
   const earlier = refs.filter((ref) => ref !== work);
-  const inPlace = goal === 'interrupted' && /^\s*(off|false)/i.test(options.sandbox ?? '');
-  const start = inPlace && (await resolve(local.git, store.startRef));
   const notes = [
     [request.text, ...request.amendments.map((text) => `Amended: ${text}`)].join('\n'),
     contract && logLines({ type: 'contract', contract, limits }, { verbose: false }),
     reason && `Last reason: ${reason}`,
-    start && putBack(start),
+    await leftInPlace(store, saved),
     earlier.length > 0 &&
       `Earlier work, kept until you delete it with \`git update-ref -d\`:\n  ${earlier.join('\n  ')}`,
   ];

@@ -47,8 +47,8 @@ export class LocalStore {
   }
 
   /** The files as the latest run found them. */
-  get startRef(): string {
-    return `${this.prefix}/start`;
+  start(): Promise<string | undefined> {
+    return resolve(this.local.git, `${this.prefix}/start`);
   }
 
   workRef({ id }: Pick<GoalState, 'id'>): string {
@@ -87,7 +87,7 @@ export class LocalStore {
     const [commit] = await Promise.all([this.#commitOf(state, extras), this.#copy(harness, [start, state.work])]);
     const updates = [
       this.#commit ? `update ${this.prefix}/state ${commit} ${this.#commit}` : `create ${this.prefix}/state ${commit}`,
-      landed ? `delete ${this.startRef}` : `update ${this.startRef} ${start}`,
+      landed ? `delete ${this.prefix}/start` : `update ${this.prefix}/start ${start}`,
       ...(landed ? [`delete ${this.workRef(state)}`] : []),
       ...(state.work ? [`update ${this.workRef(state)} ${state.work}`] : []),
     ];

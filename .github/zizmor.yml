@@ -1,0 +1,18 @@
+rules:
+  unpinned-uses:
+    config:
+      policies:
+        # The examples are read and copied, and a commit in them would go stale. `OWNER` is their placeholder.
+        actions/*: ref-pin
+        OWNER/goalpost: ref-pin
+  secrets-outside-env:
+    # The examples must work in a new repository, which has no deployment environment.
+    ignore:
+      - backlog-matrix.yml
+      - go.yml
+      - keyless-app.yml
+      - node.yml
+      - python.yml
+      - red-ci.yml
+      - rust.yml
+      - standing-goal.yml
