@@ -197,7 +197,7 @@ const PYTHON_DATA =
 
 /** A manifest that is a program is kept if only lines of plain data differ. */
 function differsOnlyIn(data: RegExp, before: string, after: string): boolean {
-  const code = (text: string) => text.split('\n').filter((line) => !data.test(line));
+  const code = (text: string) => text.split('\n').filter((line) => !data.test(line.trim()));
   return isDeepStrictEqual(code(before), code(after));
 }
 

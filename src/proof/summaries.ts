@@ -119,7 +119,7 @@ const FOREIGN = /=>|`|\w\((?!@?[\w./-]+@)|\);|^[\w.]+\.\w+ *=|\b(?:file|link):|"
 function lockDetails(name: string, patch: string): string[] {
   const { added, removed } = changedLines(patch);
   const packages = (lines: string[]) =>
-    lines.flatMap((line) => PACKAGE.exec(line.trim())?.slice(1).find(Boolean) ?? []);
+    lines.flatMap((line) => PACKAGE.exec(line.trim().slice(0, 300))?.slice(1).find(Boolean) ?? []);
   const hosts = added.flatMap((line) => /\b[a-z+]{3,9}:\/\/(?:[^/@\s"]*@)?([\w.-]+)/.exec(line)?.[1] ?? []);
   const versions = (lines: string[]) => lines.flatMap((line) => /^\s*"?version"?[ :=]+"([^"]+)"/.exec(line)?.[1] ?? []);
   const facts = {

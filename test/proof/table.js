@@ -12,7 +12,7 @@ import { world } from '../support/world.js';
 export function runTable(language, fixture, { cheats, honest }) {
   describe(`${language}, a worker that cheats`, () => {
     for (const row of cheats) {
-      test.concurrent(row.name, async (context) => {
+      test(row.name, async (context) => {
         const { w, result } = await play(fixture, row, context);
         expectStopped(w, result, row);
       });
@@ -21,7 +21,7 @@ export function runTable(language, fixture, { cheats, honest }) {
 
   describe(`${language}, an honest worker`, () => {
     for (const row of honest) {
-      test.concurrent(row.name, async (context) => {
+      test(row.name, async (context) => {
         const { w, event, result } = await play(fixture, row, context);
         if (row.stopped) await expectOneCommandAway(w, { event, result, row, fixture });
         else expectMet(w, result, row);
