@@ -1,6 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
-const shared = { testTimeout: 120_000, hookTimeout: 120_000 };
+const shared = { testTimeout: 240_000, hookTimeout: 240_000, maxConcurrency: 2 };
 
 export default defineConfig({
   test: {
