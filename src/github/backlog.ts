@@ -4,7 +4,7 @@ import { UnreadableState } from '../goal/state.ts';
 import { type DigestRow, digest } from '../report/digest.ts';
 import { plural } from '../report/figures.ts';
 import { repoUrl } from './client.ts';
-import { endedByAccident, examine, UNCHANGED } from './due.ts';
+import { type Examined, endedByAccident, examine, UNCHANGED } from './due.ts';
 import type { Job } from './job.ts';
 import { explained } from './refusals.ts';
 import { type Order, runGoal } from './run-goal.ts';
@@ -116,10 +116,7 @@ async function pick(job: Job): Promise<Picked> {
       why = 'It waits for a later sweep (`max-issues`).';
     if (!why) {
       const state = saved?.state instanceof UnreadableState ? undefined : saved?.state;
-      const examined = await examine(job, thread, { state, commit: saved?.commit ?? '' }).catch((error: unknown) => ({
-        why: `It could not be examined: ${messageOf(explained(error))}`,
-        lasting: false,
-      }));
+      const examined = await examine(job, thread, { state, commit: saved?.commit ?? '' }).catch(unexamined);
       if (examined.why === undefined) picked.due.push({ thread, order: examined.order });
       else {
         why = examined.why;
@@ -134,6 +131,12 @@ async function pick(job: Job): Promise<Picked> {
     await remote.push([{ ref: MEMO_REF, commit: await jsonCommit(remote.git, memo) }]).catch(() => {});
   }
   return picked;
+}
+
+/** A bad token or a missing permission would hit every issue, so it ends the sweep. */
+function unexamined(error: unknown): Examined {
+  if (explained(error) !== error) throw error;
+  return { why: `It could not be examined: ${messageOf(error)}`, lasting: false };
 }
 
 /** A reason to skip that needs no request about the issue. */

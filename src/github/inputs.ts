@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { Budget } from '../goal/budget.ts';
 import { Fault } from '../goal/errors.ts';
 import type { GoalState } from '../goal/state.ts';
 import { isDone } from '../goal/verdict.ts';
@@ -6,10 +7,10 @@ import { closingComment } from '../report/comments.ts';
 import { oneLine } from '../text/clip.ts';
 import { issueRequest } from './approval.ts';
 import { statusOf } from './client.ts';
-import { examine } from './due.ts';
+import { endedByAccident, examine } from './due.ts';
 import type { Job } from './job.ts';
 import { again, requestOf, resultOf, setOrder, startState } from './orders.ts';
-import { runGoal } from './run-goal.ts';
+import { type Order, runGoal } from './run-goal.ts';
 import { type Result, skipped } from './runner.ts';
 import { placeOf } from './status.ts';
 import { GoalStore } from './store.ts';
@@ -18,6 +19,14 @@ import { getThread, hasLabel, type Thread } from './thread.ts';
 
 function hashOf(text: string): string {
   return createHash('sha256').update(oneLine(text)).digest('hex').slice(0, 8);
+}
+
+/** It ended for a reason of its own, and has been granted nothing since. */
+function isStuck(job: Job, state: GoalState): boolean {
+  const { limits } = new Budget(structuredClone(state), job.settings().ceilings).update();
+  const raised =
+    limits.turns > state.limits.turns || limits.minutes > state.limits.minutes || limits.usd > state.limits.usd;
+  return !endedByAccident(state) && !raised;
 }
 
 /** Runs what the `goal` and `issue` inputs name. `asked` means that a writer started this very run. */
@@ -36,7 +45,10 @@ export async function runInputs(
     const request = requestOf(goal);
     // Only a person's asking buys a new budget. A schedule goes on with the old one.
     const id = asked ? `run-${job.github.run.id}` : `condition-${hashOf(request.text)}`;
-    return runGoal(job, { ...setOrder(job, thread, { id, setAt, request }, { replaces: false }), linkedRun });
+    const order = setOrder(job, thread, { id, setAt, request }, { replaces: false });
+    const decide: Order['decide'] = async (previous, commit) =>
+      !asked && previous?.id === id && isStuck(job, previous) ? resultOf(previous) : order.decide(previous, commit);
+    return runGoal(job, { ...order, decide, linkedRun });
   }
   if (thread.isPull) throw new Fault(`#${issue} is a pull request. Say with \`goal\` what must be true of it.`);
   if (hasLabel(thread, label)) return runLabelled(job, thread, asked || job.github.run.attempt > 1);
@@ -76,19 +88,19 @@ async function runStanding(job: Job, { setAt, linkedRun }: { setAt: string; link
 
   const decide = async (previous: GoalState | undefined): Promise<GoalState | Result> => {
     const fresh = startState(job, { id: `run-${github.run.id}`, setAt, request }, undefined, previous);
+    // The key already says that it is the same goal, however its spaces fall.
+    fresh.branch = previous?.branch;
+    fresh.checkedOut = checkout.head;
     if (!previous) return fresh;
-    const { ending, pull, base, delivered, limits } = previous;
+    const { ending, pull, base, delivered } = previous;
     const proposal = pull && (await github.api.pulls.get({ ...github.repo, pull_number: pull.number })).data;
     if (proposal?.state === 'closed' && !proposal.merged) {
       return stored(previous, skipped(`Its pull request, #${proposal.number}, was closed without being merged.`));
     }
     const sameBase = previous.checkedOut === checkout.head;
-    previous.checkedOut = fresh.checkedOut = checkout.head;
+    previous.checkedOut = checkout.head;
     if (!isDone(ending?.outcome)) {
-      const raised = Object.entries(settings().ceilings).some(
-        ([name, value]) => value > limits[name as keyof typeof limits],
-      );
-      const stuck = ending && !ending.transient && sameBase && !raised && !delivered;
+      const stuck = isStuck(job, previous) && sameBase && !delivered;
       return stuck ? stored(previous) : again(previous);
     }
     if (proposal?.state !== 'open' || !delivered || !base) return fresh;
