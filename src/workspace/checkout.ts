@@ -58,7 +58,7 @@ async function copyIndex(checkout: Git, run: Run, root: string, index: string): 
   const source = await checkout.run(['rev-parse', '--path-format=absolute', '--git-path', 'index']);
   // Its time tells git which entries were written too recently to be trusted.
   if (existsSync(source)) await cp(source, index, { preserveTimestamps: true });
-  const marked = splitPaths(await run(['ls-files', '-v', '-z'])).filter((line) => /^[Ssh]/.test(line));
+  const marked = (await run(['ls-files', '-v', '-z'])).toString('latin1').match(/(?<=^|\0)[Ssh] [^\0]+/g) ?? [];
   const folder = new Folder(root);
   const absent = new Set(marked.filter((line) => line[0] !== 'h' && !folder.stat(line.slice(2))));
   const present = marked.filter((line) => !absent.has(line)).map((line) => line.slice(2));

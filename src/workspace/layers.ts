@@ -4,8 +4,9 @@ import { Fault } from '../goal/errors.ts';
 import { execute } from './bubblewrap.ts';
 import { find, findCredentials, SYSTEM_PATH } from './credentials.ts';
 import { Folder, makeWay, parentOf } from './folder.ts';
+import { Listing } from './listing.ts';
 import { type Mounts, OVERLAY_OPTIONS, type Volume } from './mounts.ts';
-import { listTree, modeOf, type Repository } from './staging.ts';
+import type { Repository } from './staging.ts';
 import { isWithin } from './toolchains.ts';
 
 const system = { env: { PATH: SYSTEM_PATH, LC_ALL: 'C' } };
@@ -51,8 +52,8 @@ export async function checkoutVolume(
   const copied = options.copy || !options.canOverlay(real) || (await hasOtherOwners(real));
   const source = copied ? join(scratch, 'checkout') : real;
   if (copied) await copyFolder(real, source, { skipGit: true });
-  const [found, tracked] = await Promise.all([findCredentials(source), listTree(git, checkout.files.tree)]);
-  const credentials = found.filter((path) => !modeOf(tracked, path));
+  const [found, tracked] = await Promise.all([findCredentials(source), Listing.of(git, checkout.files.tree)]);
+  const credentials = found.filter((path) => !tracked.kindOf(path));
   if (copied) {
     for (const path of credentials) new Folder(source).remove(path);
     return { target: options.root, layers: [source], overlay: options.canOverlay(source) };

@@ -3,7 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { FileState } from './checkout.ts';
 import { childOf, type Folder, isMissing, nameOf, type RawPath, statOf, under } from './folder.ts';
 import { type Entry, withIgnoreRules } from './ignore-rules.ts';
-import { FOLDER, type Listing, listTree, type Repository, SUBMODULE } from './staging.ts';
+import { Listing } from './listing.ts';
+import type { Repository } from './staging.ts';
 
 /** A folder, and what it held when a view was opened on it. */
 export interface Watched {
@@ -71,27 +72,27 @@ function walkTracked(watched: Watched, scan: Scan, see: (path: RawPath, stat: St
   const { tracked, state } = watched;
   const others: Entry[] = [];
   function remove(path: RawPath): void {
-    const inside = tracked.get(path);
+    const inside = tracked.entries(path);
     if (!inside && !state.absent.has(path)) scan.removed.push(path);
-    for (const [name, mode] of inside ?? []) if (mode !== SUBMODULE) remove(childOf(path, name));
+    for (const [name, kind] of inside ?? []) if (kind !== 'submodule') remove(childOf(path, name));
   }
   const queue = [''];
   for (const dir of queue) {
     const entries = entriesOf(watched, dir);
     if (!entries) scan.left.push({ path: dir, isFolder: true, why: UNREADABLE });
-    for (const [name, mode] of tracked.get(dir) ?? []) {
-      if (entries?.has(name) === false && mode !== SUBMODULE) remove(childOf(dir, name));
+    for (const [name, kind] of tracked.entries(dir) ?? []) {
+      if (entries?.has(name) === false && kind !== 'submodule') remove(childOf(dir, name));
     }
     for (const [name, stat] of entries ?? []) {
       const path = childOf(dir, name);
       if (!stat || path === '.git') continue;
-      const mode = tracked.get(dir)?.get(name);
+      const kind = tracked.kindOf(path);
       const isFolder = stat.isDirectory();
-      if (mode === SUBMODULE) scan.left.push({ path, isFolder, why: SUBMODULE_EDIT });
-      else if (mode === FOLDER && isFolder) queue.push(path);
-      else if (mode && mode !== FOLDER && !isFolder) see(path, stat);
+      if (kind === 'submodule') scan.left.push({ path, isFolder, why: SUBMODULE_EDIT });
+      else if (kind === 'folder' && isFolder) queue.push(path);
+      else if (kind === 'file' && !isFolder) see(path, stat);
       else {
-        if (mode) remove(path);
+        if (kind) remove(path);
         others.push({ path, isFolder });
       }
     }
@@ -106,7 +107,7 @@ export async function watch(
   at: Pick<Watched, 'folder' | 'upper' | 'head' | 'state'>,
 ): Promise<Watched> {
   const since = Date.now() + 1;
-  const watched: Watched = { ...at, tracked: await listTree(git, at.state.tree), stamps: new Map(), since };
+  const watched: Watched = { ...at, tracked: await Listing.of(git, at.state.tree), stamps: new Map(), since };
   walkTracked(watched, emptyScan(), (path, stat) => watched.stamps.set(path, stampOf(stat)));
   await sleep(Math.max(0, since + CLOCK_TICK_MS - Date.now()));
   return watched;

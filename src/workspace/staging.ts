@@ -3,7 +3,7 @@ import { cp, rm } from 'node:fs/promises';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
 import type { Checkout } from './checkout.ts';
-import { joinPaths, nameOf, parentOf, type RawPath, splitPaths } from './folder.ts';
+import { joinPaths, type RawPath, splitPaths } from './folder.ts';
 import type { Env, Git } from './git.ts';
 
 export interface Repository {
@@ -11,13 +11,6 @@ export interface Repository {
   checkout: Checkout;
   scratch: string;
 }
-
-export const FOLDER = '040000';
-export const SUBMODULE = '160000';
-export const NOTHING = '000000';
-
-/** For each folder of a tree, the modes of its entries by name. */
-export type Listing = Map<RawPath, Map<RawPath, string>>;
 
 /**
  * A work tree of the harness's own. Git never runs on a view, where a setting, a FIFO or a nested repository could
@@ -82,22 +75,3 @@ export class Staging {
     return filters;
   }
 }
-
-export async function listTree(git: Git, tree: string): Promise<Listing> {
-  const out = await git.bytes(['ls-tree', '-r', '-t', '-z', tree]);
-  const listing: Listing = new Map([['', new Map()]]);
-  const modes = new Map<string, string>();
-  for (let at = 0; at < out.length; ) {
-    const end = out.indexOf(0, at);
-    const path = out.toString('latin1', out.indexOf('\t', at) + 1, end);
-    const mode = out.toString('latin1', at, at + 6);
-    if (!modes.has(mode)) modes.set(mode, mode);
-    if (mode === FOLDER) listing.set(path, new Map());
-    listing.get(parentOf(path))?.set(nameOf(path), modes.get(mode) as string);
-    at = end + 1;
-  }
-  return listing;
-}
-
-export const modeOf = (listing: Listing, path: RawPath): string | undefined =>
-  listing.get(parentOf(path))?.get(nameOf(path));

@@ -14,7 +14,8 @@ import {
   under,
 } from './folder.ts';
 import { lfsContent } from './lfs.ts';
-import { NOTHING, type Repository, Staging, SUBMODULE } from './staging.ts';
+import { SUBMODULE } from './listing.ts';
+import { type Repository, Staging } from './staging.ts';
 
 interface Change {
   path: RawPath;
@@ -31,6 +32,7 @@ export interface Switch {
   displace?: (path: RawPath) => void;
 }
 
+const NOTHING = '000000';
 const isFile = (mode: string) => mode !== NOTHING && mode !== SUBMODULE;
 
 async function changesBetween(staging: Staging, from: string, to: string): Promise<Change[]> {

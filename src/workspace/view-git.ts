@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { withoutLogins } from './environment.ts';
 import { bytesOf, parentOf, type RawPath } from './folder.ts';
 import type { Watched } from './scan.ts';
-import { modeOf, type Repository, Staging } from './staging.ts';
+import { type Repository, Staging } from './staging.ts';
 
 const BRANCH = 'refs/heads/goalpost-work';
 /** Git tries every pattern on every untracked file. */
@@ -12,8 +12,8 @@ const EXCLUDED_BY_NAME = 500;
 
 /** Patterns that keep files which are nobody's change out of `git status`. */
 function excludes({ state, tracked }: Watched): Buffer {
-  const outermost = (path: RawPath): RawPath => (tracked.has(parentOf(path)) ? path : outermost(parentOf(path)));
-  const paths = [...state.untracked].filter((path) => !modeOf(tracked, path));
+  const outermost = (path: RawPath): RawPath => (tracked.kindOf(parentOf(path)) ? path : outermost(parentOf(path)));
+  const paths = [...state.untracked].filter((path) => !tracked.kindOf(path));
   const patterns = new Set(paths.length > EXCLUDED_BY_NAME ? paths.map(outermost) : paths);
   const escaped = (path: RawPath) => path.replace(/[\\*?[ ]/g, '\\$&').replace(/[\r\n]/g, '?');
   return bytesOf([...patterns].map((path) => `/${escaped(path)}\n`).join(''));

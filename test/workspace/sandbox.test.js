@@ -125,11 +125,9 @@ test('the view survives the death of every process that a command can see', asyn
   const others = 'for dir in /proc/[0-9]*; do pid=$(basename $dir); [[ $pid == $$ ]] || kill -9 $pid; done 2>/dev/null';
   expect((await shell(view, `${others}; kill -INT 1; kill -TERM 1; echo alive`)).output).toBe('alive');
   expect((await view.read('a.txt', 9)).bytes.toString()).toBe('one\n');
-  await out(view, `(${others.replace('$$', '$$ || $pid == $BASHPID')}) & sleep 5`).catch(() => {});
-  expect(await shell(view, 'echo back')).toMatchObject({
-    output: 'back',
-    notes: [expect.stringContaining('new shell')],
-  });
+  await out(view, `kill -9 ${(await shell(view, 'echo $$')).output}`);
+  expect((await shell(view, 'true')).notes).toEqual([expect.stringContaining('new shell')]);
+  expect(await shell(view, 'echo back')).toMatchObject({ output: 'back', notes: [] });
 });
 
 test('no process and no copy outlives the workspace', async () => {

@@ -99,6 +99,7 @@ describe.each(ALL_MODES)('snapshots $name', ({ name: _, ...mode }) => {
     );
     const { tree } = await view.snapshot();
     expect(await changed(tree)).toEqual(['a.py']);
+    await view.close();
     const proving = await proof(tree, image);
     expect(await out(proving, 'git status --porcelain; ls')).toBe('a.py\nlock\nmade\ntools');
     await workspace.close();
