@@ -2,7 +2,7 @@ import { MODELS, promptTokens } from '../test/support/model/catalog.js';
 import { flatten } from '../test/support/model/prompt.js';
 
 /** Tokens that the API adds and a request does not show: the bash and editor tools, and the preamble to any tools. */
-export const UNSEEN = { builtInTools: 325 + 700, preamble: 350 };
+export const UNSEEN = { builtInTools: 245 + 700, preamble: 346 };
 
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 export const mean = (values) => sum(values) / values.length;

@@ -44,7 +44,7 @@ function readArguments() {
 const { parts, withPeer, ...options } = readArguments();
 const folder = scratch();
 process.env.GOALPOST_TEST_DIR = folder;
-process.on('SIGINT', () => process.exit(130));
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(130));
 process.on('exit', () => {
   spawnSync('chmod', ['-R', 'u+rwX', folder]);
   rmSync(folder, { recursive: true, force: true, maxRetries: 3 });

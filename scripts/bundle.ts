@@ -1,7 +1,17 @@
 import { rm } from 'node:fs/promises';
-import { build } from 'esbuild';
+import { resolve } from 'node:path';
+import { build, type Plugin } from 'esbuild';
 
 const outdir = process.argv[2] ?? 'dist';
+
+const lightToolkit: Plugin = {
+  name: 'light-toolkit',
+  setup({ onResolve }) {
+    onResolve({ filter: /^undici$/ }, ({ importer }) =>
+      importer.includes('@actions') ? { path: resolve('scripts/toolkit-undici.ts') } : undefined,
+    );
+  },
+};
 
 await rm(outdir, { recursive: true, force: true });
 await build({
@@ -16,6 +26,7 @@ await build({
   format: 'esm',
   platform: 'node',
   target: 'node20',
+  plugins: [lightToolkit],
   legalComments: 'linked',
   // CommonJS dependencies call require() for Node's own modules.
   banner: { js: "import{createRequire as __require}from'node:module';const require=__require(import.meta.url);" },

@@ -1,8 +1,9 @@
-import { EnvHttpProxyAgent, setGlobalDispatcher } from 'undici';
 import type { Env } from './workspace/git.ts';
 
 /** Node's `fetch` ignores the proxy that a runner is configured with, unless it is told. */
-export function useProxy(env: Env): void {
+export async function useProxy(env: Env): Promise<void> {
   if (!(env.https_proxy || env.HTTPS_PROXY || env.http_proxy || env.HTTP_PROXY)) return;
-  setGlobalDispatcher(new EnvHttpProxyAgent());
+  // Undici is CommonJS, so a chunk that holds it has only a default export.
+  const { default: undici } = await import('undici');
+  undici.setGlobalDispatcher(new undici.EnvHttpProxyAgent());
 }

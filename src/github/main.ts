@@ -29,7 +29,7 @@ export async function main(trigger: Trigger, env: Env): Promise<void> {
   for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => cancel.abort(new Stop(CANCELLED)));
   let job: Job | undefined;
   try {
-    useProxy(env);
+    await useProxy(env);
     job = await openJob({ env, runner, scratch, signal: cancel.signal });
     await runner.finish(await handle(job, trigger));
   } catch (error) {
@@ -64,7 +64,7 @@ async function handle(job: Job, trigger: Trigger): Promise<Result> {
 export async function recover(scratch: string, env: Env): Promise<void> {
   const runner = new Runner(env, `${scratch}.jsonl`);
   try {
-    useProxy(env);
+    await useProxy(env);
     const job = await openJob({ env, runner, scratch, signal: new AbortController().signal });
     await concludeKilled(job).finally(job.credentials.revoke);
   } catch (error) {
