@@ -17,6 +17,7 @@ if (trigger.kind === 'skip') {
   if (env.GITHUB_OUTPUT) appendFileSync(env.GITHUB_OUTPUT, lines.join(''));
   if (trigger.advice && env.GITHUB_STEP_SUMMARY) appendFileSync(env.GITHUB_STEP_SUMMARY, `${trigger.reason}\n`);
 } else {
+  (await import('./memory.ts')).keepHeapSmall();
   const { main } = await import('./github/main.ts');
   await main(trigger, env);
   // Idle connections and rate-limit timers would keep the step running.

@@ -19,6 +19,7 @@ if (line.command === 'help') {
   else stderr.write(`goalpost: ${logText(reason)}\n`);
   process.exitCode = EXIT.usage;
 } else {
+  (await import('./memory.ts')).keepHeapSmall();
   const { main } = await import('./cli/main.ts');
   const code = await main(line, { ...process.env });
   // Idle connections would keep the process running.
