@@ -53,6 +53,7 @@ const MAX_OUTAGE_MS = 15 * 60_000;
 const MAX_BACKOFF_MS = 60_000;
 /** The time that a verdict may take when the limit has run out. */
 const VERDICT_GRACE_MS = 120_000;
+const SYSTEM_AND_TOOLS_TOKENS = 2500;
 const CACHE_MS = { '5m': 5 * 60_000, '1h': 60 * 60_000 };
 
 /** One role's access to a model: every call is budgeted, retried and billed here. */
@@ -108,8 +109,9 @@ export class Model {
     }
   }
 
-  #allow({ size, maxTokens, ttl = '5m' }: Prompt): number {
-    const total = size.cached + size.fresh;
+  #allow({ size, tools, maxTokens, ttl = '5m' }: Prompt): number {
+    // Until a reply has measured the prompt, its size is that of the messages alone.
+    const total = size.fresh + (size.cached || (tools ? SYSTEM_AND_TOOLS_TOKENS : 0));
     const cached = Date.now() < this.#cachedUntil ? size.cached : 0;
     return this.options.budget.allow({
       inputUsd: cached * this.rate('read', total) + (total - cached) * this.rate(`write${ttl}`, total),

@@ -4,8 +4,9 @@ import { Stop } from './verdict.ts';
 
 /** With less room than this, a reply would be all thinking and no action. */
 const MIN_OUTPUT_TOKENS = 1024;
-/** The least room for a verdict. It is always held back. */
+/** The least room for a verdict. More is always held back, since the worker's inputs are only estimated. */
 const MIN_VERDICT_TOKENS = 2048;
+const MIN_HELD_TOKENS = 3072;
 /** Time left becomes timers, and Node fires at once those of over 24 days. */
 const MAX_MS_LEFT = 2 ** 30;
 
@@ -76,7 +77,7 @@ export class Budget {
     const { minutes, usd } = this.state.limits;
     this.#held = {
       ms: proofMs + Math.min(60_000, minutes * 3000, spareMs / 2),
-      usd: Math.max(MIN_VERDICT_TOKENS * verdict.usdPerOutputToken, Math.min(verdict.usd, usd / 4)),
+      usd: Math.max(MIN_HELD_TOKENS * verdict.usdPerOutputToken, Math.min(verdict.usd, usd / 4)),
     };
   }
 
