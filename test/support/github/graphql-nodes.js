@@ -51,6 +51,7 @@ function authored(site, item, __typename, prefix) {
     bodyHTML: () => bodyHtml(site, item.body),
     author: actor(item.user),
     authorAssociation: association(item.user),
+    publishedAt: item.created_at,
     createdAt: item.created_at,
     updatedAt: item.updated_at,
     lastEditedAt: edit?.at ?? null,
