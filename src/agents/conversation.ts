@@ -31,6 +31,16 @@ export class Conversation {
     return this.#messages.length === 1;
   }
 
+  /** What the model was sent in the last two messages, which is near enough to refer back to. */
+  get latest(): string[] {
+    return this.#messages
+      .filter(({ role }) => role === 'user')
+      .slice(-2)
+      .flatMap(({ content }) => content)
+      .map((block) => (block.type === 'text' ? block.text : block.type === 'tool_result' && block.content))
+      .filter((text) => typeof text === 'string');
+  }
+
   add(...blocks: Block[]): void {
     if (this.#messages.at(-1)?.role !== 'user') this.#messages.push({ role: 'user', content: [] });
     this.#messages.at(-1)?.content.push(...blocks);

@@ -15,6 +15,8 @@ export interface Bench {
   view: View;
   signal: AbortSignal;
   timeoutMs: number;
+  /** The latest outputs in the worker's context. */
+  shown: string[];
   onGiveUp(reason: string): void;
   demonstrations: string[];
   reader?: Reader;
@@ -79,7 +81,7 @@ export async function useTool(bench: Bench, name: string, input: unknown): Promi
 }
 
 async function bash(
-  { view, signal, timeoutMs }: Bench,
+  { view, signal, timeoutMs, shown }: Bench,
   { command, restart }: z.infer<typeof BashInput>,
 ): Promise<string> {
   if (restart) await view.restartShell();
@@ -87,5 +89,5 @@ async function bash(
     if (restart) return 'The shell was restarted.';
     throw new Error('Give a command.');
   }
-  return showOutput(command, await view.shell(command, { timeoutMs, signal }));
+  return showOutput(command, await view.shell(command, { timeoutMs, signal }), shown);
 }

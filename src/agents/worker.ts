@@ -6,6 +6,7 @@ import type { GoalState } from '../goal/state.ts';
 import { Stop } from '../goal/verdict.ts';
 import { tagged } from '../text/clean.ts';
 import { clip, oneLine } from '../text/clip.ts';
+import { withoutRepeatedRun } from '../text/excerpt-repeat.ts';
 import type { Snapshot, View } from '../workspace/view.ts';
 import {
   type Briefing,
@@ -83,7 +84,7 @@ export class ModelWorker implements Worker {
     try {
       if (!this.#conversation) await this.#start();
       else if (this.#conversation.shouldRestart(true)) await this.#restart();
-      else this.#conversation.say(this.#feedback);
+      else this.#conversation.say(withoutRepeatedRun(this.#feedback, this.#conversation.latest));
       let steps = 0;
       while (steps < MAX_STEPS && outcome.gaveUp === undefined) {
         const calls = await this.#next();
@@ -175,6 +176,7 @@ export class ModelWorker implements Worker {
       signal,
       // A command that never ends must leave time to do better.
       timeoutMs: Math.max(1, Math.min(left, Math.max(2 * slowest, Math.min(COMMAND_MS, left / 3)))),
+      shown: this.#talk.latest,
       onGiveUp: (reason) => {
         outcome.gaveUp = reason;
       },

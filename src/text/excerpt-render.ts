@@ -41,7 +41,7 @@ export function render(lines: Line[], account: Account): string {
 }
 
 /** The largest number from `low` to `high` that fits, or `low`. */
-function largest(low: number, high: number, fits: (value: number) => boolean): number {
+export function largest(low: number, high: number, fits: (value: number) => boolean): number {
   if (low >= high) return low;
   const middle = Math.ceil((low + high) / 2);
   return fits(middle) ? largest(middle, high, fits) : largest(low, middle - 1, fits);
