@@ -85,6 +85,7 @@ export function unprovenBody(origin: Origin): string {
     '**⚠️ This work is not proven.** It was opened on request, as it stood, and may not meet the goal.',
     reference(origin, false),
     why && quote(paragraphs(why)),
+    origin.thread && `To go on with it, comment \`/goal resume\` in #${origin.thread.number}.`,
     state.contract && folded('Contract', [showContract(state.contract)]),
     footer(origin),
   ]);

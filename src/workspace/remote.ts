@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Git, GitError, type GitOptions } from './git.ts';
@@ -87,7 +88,7 @@ export class Remote {
 
   /** Uploads the content that this machine holds for the LFS pointers that `to` adds or changes. */
   async pushLargeFiles(from: string, to: string): Promise<void> {
-    if (!existsSync(join(this.git.dir, 'lfs/objects'))) return;
+    if ((await readdir(join(this.git.dir, 'lfs/objects')).catch(() => [])).length === 0) return;
     const fresh = (await this.#pointers(from, to))
       .map(({ oid }) => oid)
       .filter((oid) => !this.#uploaded.has(oid) && this.#holds(oid));
