@@ -73,10 +73,12 @@ async function plan(goal: Goal, previous?: Contract, surprises?: string[]): Prom
   return answer.contract;
 }
 
-function surprisesOf({ host, budget }: Goal, { contract, baseline, base }: Stage): Surprise[] {
+function surprisesOf({ state, host, budget }: Goal, { contract, baseline, base }: Stage): Surprise[] {
   // Conflict markers can break anything, and removing them is the work.
   if (base.merge?.conflicts.length) return [];
-  return findSurprises(contract, baseline, host.hosted, budget.msLeft());
+  // A goal that has begun may have work to prove, however little time is left. The budget alone ends it.
+  const msLeft = state.contract ? Number.POSITIVE_INFINITY : budget.msLeft();
+  return findSurprises(contract, baseline, host.hosted, msLeft);
 }
 
 export function changesNothing({ base, baseTree }: Start, tree: string): boolean {

@@ -94,12 +94,12 @@ test.concurrent('conflict markers from carried work are never met, however often
   const s = await oneGoal(t, { worker: [[fix, create('README.md', '# Ours\n')]], evaluator: 'needs_input' });
   await s.goal('needs-input');
   s.gh.maintainer.push({ files: { 'README.md': '# Theirs\n' } });
-  const first = await s.command('/goal resume', 'stalled', { script: {} });
+  const first = await s.command('/goal resume', 'limit', { inputs: { 'max-turns': 1 }, script: {} });
   t.expect(first.reason).toMatch(/markers are left in .?README\.md/);
-  const second = await s.command('/goal resume', 'stalled', { script: { worker: [[bash('mv README.md READ.md')]] } });
-  t.expect(second.reason).toMatch(/markers are left in .?READ\.md/);
-  t.expect(s.calls('evaluator')).toBe(1);
-  await s.command('/goal resume', 'met', { script: { worker: [[create('READ.md', '# Both\n')]] } });
+  const worker = [[bash('mv README.md READ.md')], [create('READ.md', '# Both\n')]];
+  const second = await s.command('/goal resume', 'met', { script: { worker } });
+  t.expect(second.log).toMatch(/markers are left in .?README\.md.*markers are left in .?READ\.md/s);
+  t.expect(s.calls('evaluator')).toBe(2);
   t.expect(s.delivered('READ.md')).toBe('# Both\n');
 });
 
