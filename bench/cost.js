@@ -11,11 +11,11 @@ const SIZES = ['small', 'medium', 'large'];
 const RECORDED = {
   version: '2.1.358',
   figures: {
-    small: { calls: 8, tokens: 150_000, usd: 0.129, megabytes: 151 },
-    medium: { calls: 44, tokens: 1_650_000, usd: 0.596, megabytes: 158 },
-    large: { calls: 168, tokens: 17_500_000, usd: 4.727, megabytes: 172 },
-    pytest: { calls: 1, tokens: 1, usd: 1, megabytes: 1 },
-    refactor: { calls: 1, tokens: 1, usd: 1, megabytes: 1 },
+    small: { calls: 8, tokens: 145_000, usd: 0.127, megabytes: 154 },
+    medium: { calls: 44, tokens: 1_661_000, usd: 0.599, megabytes: 160 },
+    large: { calls: 168, tokens: 17_702_000, usd: 4.769, megabytes: 172 },
+    pytest: { calls: 48, tokens: 2_047_000, usd: 0.727, megabytes: 161 },
+    refactor: { calls: 60, tokens: 2_450_000, usd: 0.778, megabytes: 162 },
   },
 };
 

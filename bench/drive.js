@@ -4,7 +4,7 @@ import { builtAction } from '../test/support/bundle.js';
 import { startModel } from '../test/support/model.js';
 import { scratch } from '../test/support/scratch.js';
 import { world } from '../test/support/world.js';
-import { localRepository, peakMemory, runProgram } from './process.js';
+import { localRepository, PATH, peakMemory, runProgram } from './process.js';
 
 const MAX_TURNS = 50;
 
@@ -33,6 +33,7 @@ async function action({ files, condition }, script, { before, github, nodeArgs }
     const event = w.gh.maintainer.comment(w.gh.maintainer.openIssue({ title: 'Work', body: '' }), `/goal ${condition}`);
     const job = await w.start(event, {
       inputs: { 'max-turns': MAX_TURNS },
+      env: { PATH },
       nodeArgs,
       before({ workspace }) {
         before?.(workspace);

@@ -1,11 +1,14 @@
-import { execFileSync, spawn } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 
-/** This Node first, and none of this project's own tools. */
-export const PATH = [dirname(process.execPath), ...process.env.PATH.split(delimiter)]
+const python = spawnSync('python3', ['-c', 'import sys; print(sys.executable)'], { encoding: 'utf8' }).stdout?.trim();
+const programs = [process.execPath, python].filter(Boolean);
+
+/** This Node and the real Python first, since a version manager's shim needs its home. None of this project's tools. */
+export const PATH = [...programs.map(dirname), ...process.env.PATH.split(delimiter)]
   .filter((folder) => !folder.endsWith('node_modules/.bin'))
   .join(delimiter);
 

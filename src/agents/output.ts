@@ -15,9 +15,7 @@ const MAX_BYTES_PER_CHAR = 3;
 export function readsFiles(command: string): boolean {
   const bare = command.replace(/'[^']*'|"(?:[^"\\]|\\.)*"/g, "''");
   return bare.split(/&&|\|\||[;\n]/).some((pipeline) => {
-    const [first = '', ...filters] = pipeline
-      .split('|')
-      .map((part) => part.trim().replace(LEAD, ''));
+    const [first = '', ...filters] = pipeline.split('|').map((part) => part.trim().replace(LEAD, ''));
     // Text piped through head or tail is still a run's output, while a search through it was chosen line by line.
     return (
       (READS.test(first) && !/^sed -i|>/.test(first.replace(/2>\S+/, ''))) ||

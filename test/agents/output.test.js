@@ -44,7 +44,10 @@ test('a file arrives whole, even if it looks like noise or was just shown', asyn
 });
 
 test('a longer file is cut, and says where the whole is', async () => {
-  const result = await show('cat big.txt', lines(9000, (n) => `line ${n}`));
+  const result = await show(
+    'cat big.txt',
+    lines(9000, (n) => `line ${n}`),
+  );
   expect(result.length).toBeLessThan(31_000);
   expect(result).toMatch(/^line 0\n.*all of it is in \/logs\/1\.log.*line 8999\n/s);
 });

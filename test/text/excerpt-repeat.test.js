@@ -32,7 +32,10 @@ test('shortens the one run of a report, and no run of a report with two', () => 
 });
 
 test('the output can always be put together again from what was shown', () => {
-  const lines = fc.array(fc.constantFrom('', 'a'.repeat(90), 'b'.repeat(90), 'é'.repeat(90)), { maxLength: 40, size: 'max' });
+  const lines = fc.array(fc.constantFrom('', 'a'.repeat(90), 'b'.repeat(90), 'é'.repeat(90)), {
+    maxLength: 40,
+    size: 'max',
+  });
   const property = fc.property(lines, lines, lines, (common, before, now) => {
     const [earlier, output] = [[...common, ...before].join('\n'), [...common, ...now]];
     const result = withoutRepeat(output.join('\n'), [earlier]).split('\n');
