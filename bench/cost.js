@@ -11,7 +11,7 @@ const SIZES = ['small', 'medium', 'large'];
 const RECORDED = {
   version: '2.1.358',
   figures: {
-    small: { calls: 8, tokens: 145_000, usd: 0.127, megabytes: 154 },
+    small: { calls: 8, tokens: 146_000, usd: 0.128, megabytes: 151 },
     medium: { calls: 44, tokens: 1_661_000, usd: 0.599, megabytes: 160 },
     large: { calls: 168, tokens: 17_702_000, usd: 4.769, megabytes: 172 },
     pytest: { calls: 48, tokens: 2_047_000, usd: 0.727, megabytes: 161 },

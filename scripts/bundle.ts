@@ -29,5 +29,7 @@ await build({
   plugins: [lightToolkit],
   legalComments: 'linked',
   // CommonJS dependencies call require() for Node's own modules.
-  banner: { js: "import{createRequire as __require}from'node:module';const require=__require(import.meta.url);" },
+  banner: {
+    js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
+  },
 });
