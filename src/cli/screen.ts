@@ -18,8 +18,8 @@ export interface ScreenOptions {
 }
 
 const ERASE_LINE = '\r\x1b[K';
-/** With wrapping off, even a line of wide characters stays one row, which is all that is erased. */
-const unwrapped = (text: string): string => `\x1b[?7l${text}\x1b[?7h`;
+/** Only one row is erased. So wide characters must not wrap, and neither must the `^C` that a terminal echoes. */
+const unwrapped = (text: string): string => `\x1b[?7l${text}\x1b[?7h\r`;
 
 /** All that the command prints. */
 export class Screen {

@@ -103,7 +103,8 @@ export async function attemptHere(ready: Ready, pursuit: Pursuit): Promise<Attem
     atQuit.add(unrestored);
     emit({ type: 'info', text: 'The sandbox is off. Edit no file here until this ends: the edit would not be kept.' });
   }
-  screen.follow(() => budget.update());
+  let over = false;
+  screen.follow(() => (over ? state : budget.update()));
   const site = { env, root: local.root, scratch, git: harness, checkout: { head: files.commit, tree: files.tree } };
   const { ending, cleanUp } = await attempt(
     {
@@ -120,6 +121,7 @@ export async function attemptHere(ready: Ready, pursuit: Pursuit): Promise<Attem
     run,
   );
   budget.update();
+  over = true;
   if (state.contract?.aboutCi) notes.add('Hosted CI was not read. Only the checks that ran here count.');
   return { ending, notes: [...notes], cleanUp: () => cleanUp().then(() => void atQuit.delete(unrestored)) };
 }

@@ -85,6 +85,12 @@ jobs:
       - run: cargo test
 `);
 
+const job = (version) => ({
+  'runs-on': 'ubuntu-latest',
+  steps: [{ uses: 'actions/setup-node@v7', with: { 'node-version': version } }, { run: 'make test' }],
+});
+const TWO_JOBS = JSON.stringify({ on: 'push', jobs: { oldest: job('8'), newest: job('24') } });
+
 const node = (inputs) => ({ uses: 'actions/setup-node@v7', with: { ...inputs, 'package-manager-cache': false } });
 const python = { uses: 'actions/setup-python@v7', with: { 'python-version': '3.x' } };
 
@@ -111,6 +117,10 @@ export const CASES = {
   'a matrix of objects and a retired action': {
     files: { '.github/workflows/rust.yml': RUST_CI },
     steps: [{ uses: 'dtolnay/rust-toolchain@v1', with: { toolchain: '1.80.0', components: 'clippy' } }],
+  },
+  'two jobs that install through a script': {
+    files: { '.github/workflows/ci.yml': TWO_JOBS, 'package.json': '{}', 'package-lock.json': '{}' },
+    steps: [{ uses: 'actions/setup-node@v7', with: { 'node-version': '24' } }, { run: 'npm ci' }],
   },
   'npm with a lock': {
     files: { 'package.json': '{}', 'package-lock.json': '{}', '.nvmrc': '22' },

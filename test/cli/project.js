@@ -1,5 +1,5 @@
 import { execFileSync, spawn } from 'node:child_process';
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { builtAction } from '../support/bundle.js';
 import { startModel } from '../support/model.js';
@@ -57,6 +57,7 @@ export async function project(
   });
   return {
     ...{ folder, root, temp, env, action, model, git, write, start },
+    leftovers: () => readdirSync(temp).filter((name) => name.startsWith('goalpost')),
     goalpost: (args, options) => start(args, options).done,
     read: (path) => (existsSync(join(root, path)) ? readFileSync(join(root, path), 'utf8') : undefined),
     sh: (command, cwd = root) => execFileSync('bash', ['-ec', command], { cwd, env, encoding: 'utf8', stdio: 'pipe' }),

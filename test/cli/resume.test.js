@@ -1,4 +1,3 @@
-import { readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { test } from 'vitest';
 import { bash, create, edit, hang } from '../support/model.js';
@@ -37,7 +36,7 @@ test.concurrent.for([
   running.ctrlC();
   const { code, last, log } = await running.done;
   expect([code, last.outcome, last.spent.turns], log).toEqual([130, 'cleared', 1]);
-  expect([p.git('status', '--porcelain'), readdirSync(p.temp)]).toEqual(['?? notes.txt', []]);
+  expect([p.git('status', '--porcelain'), p.leftovers()]).toEqual(['?? notes.txt', []]);
 
   p.git('gc', '--quiet', '--prune=now');
   expect(p.git('show', `${last.work}:half.txt`)).toBe('half');

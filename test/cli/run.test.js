@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'vitest';
 import { bash, create, edit, giveUp } from '../support/model.js';
@@ -15,7 +15,7 @@ test.concurrent.for(['on', 'off'])('a met goal lands uncommitted, with the sandb
   expect(stdout).toContain('Changed, and not committed:\n  src/median.js');
   expect(stdout).not.toContain('\x1b');
   expect(p.git('for-each-ref', '--format=%(refname)', 'refs/goalpost')).toBe('refs/goalpost/local/state');
-  expect(readdirSync(p.temp)).toEqual([]);
+  expect(p.leftovers()).toEqual([]);
   expect(p.model.violations).toEqual([]);
 });
 
@@ -191,4 +191,29 @@ test.concurrent('in the middle of a merge, the conflicts are the work, and the m
   context
     .expect([code, p.read('README.md'), p.git('status', '--porcelain')], log)
     .toEqual([0, 'both\n', 'UU README.md']);
+});
+
+test.concurrent.for([
+  ['core.autocrlf', 'git clone -q -c core.autocrlf=true . ../clone', '\r\n'],
+  [
+    'a sparse, partial clone',
+    'git clone -q --sparse --filter=blob:none "file://$PWD" ../clone; cd ../clone; git sparse-checkout set src test',
+    '\n',
+  ],
+  [
+    'a submodule',
+    'git clone -q . ../clone; cd ../clone; git -c protocol.file.allow=always submodule -q add "$OLDPWD" lib.d; rm -r lib.d/test; git commit -qm Lib',
+    '\n',
+  ],
+])('the change lands in a checkout with %s', async ([, clone, eol], context) => {
+  const p = await project(context, { files: { ...SAMPLE.files, 'far/away.txt': 'far\n' } });
+  const cwd = join(p.folder, 'clone');
+  p.sh(`git config uploadpack.allowFilter true; ${clone}; echo mine > ../clone/notes.txt`);
+  const before = p.sh('git status --porcelain', cwd);
+  const { code, log } = await p.goalpost(['run', CONDITION], { cwd });
+  context
+    .expect([code, log], log)
+    .toEqual([0, context.expect.not.stringMatching(/Saving failed|not be saved|meanwhile/)]);
+  context.expect(p.read('../clone/src/median.js')).toBe(SAMPLE.fixed['src/median.js'].replaceAll('\n', eol));
+  context.expect(p.sh('git status --porcelain', cwd).replace(' M src/median.js\n', '')).toBe(before);
 });

@@ -103,7 +103,7 @@ test("the live line stays one row, is erased at the end, and a model's text comm
   screen.follow(() => state);
   screen.emit({ type: 'remark', text: '\x1b]0;title\x07said' });
   screen.finish({ outcome: 'met', reason: 'Done.' });
-  const own = ['\r\x1b[K', '\x1b[?7l', '\x1b[?7h'];
+  const own = ['\r\x1b[K', '\x1b[?7l', '\x1b[?7h\r'];
   const [first, second] = written.map((text) => own.reduce((rest, code) => rest.replace(code, ''), text));
   expect(first).toMatch(/^◎ goal active · turn 0\/20 · 0 s · 0 tokens · \$0\.00 · \*\*\* .*…$/);
   expect(first.length).toBeLessThan(80);

@@ -3,7 +3,7 @@ import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { parse } from 'yaml';
+import { parse, stringify } from 'yaml';
 import { renderWorkflow } from '../../src/cli/init/workflow.ts';
 import { CASES, INIT, WORKFLOW } from '../cli/init-cases.js';
 import { CONDITION, project } from '../cli/project.js';
@@ -84,4 +84,47 @@ test.concurrent('large files are saved and land with their content', async (cont
   expect(code, log).toBe(0);
   expect(['data.bin', 'new.bin', 'mine.bin'].map(p.read)).toEqual(['data\nmore\n', 'new\n', 'mine\n']);
   expect(p.git('status', '--porcelain')).toBe(' M data.bin\n M src/median.js\n?? mine.bin\n?? new.bin');
+});
+
+const commented = (body) => ['issue_comment', { action: 'created', comment: { body } }];
+const labelled = (name) => ['issues', { action: 'labeled', label: { name } }];
+
+test.concurrent.for([
+  ...['/goal x', '/GOAL', '   /goal x', '\n/goal x', '\r\n/goal x'].map((body) => [commented(body), true]),
+  ...['Thanks!', 'See src/goal/loop.ts', '> /goal x', ' Indented'].map((body) => [commented(body), false]),
+  [['pull_request_review_comment', { action: 'created', comment: { body: '/goal x' } }], true],
+  [labelled('AI-fix-me'), true],
+  [labelled('bug'), false],
+  [['schedule', {}], true],
+  [['workflow_dispatch', {}], true],
+])("under act, whether init's job starts: %j", async ([[event, payload], starts], context) => {
+  const workflow = parse(renderWorkflow('OWNER/goalpost@v0', { steps: [] }));
+  workflow.jobs.goalpost.steps = [{ run: 'true' }];
+  const p = await project(context, {
+    files: { [WORKFLOW]: stringify(workflow), 'event.json': JSON.stringify(payload) },
+  });
+  const args = [
+    ...[
+      event,
+      '--eventpath',
+      'event.json',
+      '--platform',
+      'ubuntu-latest=-self-hosted',
+      '--secret',
+      'GITHUB_TOKEN=none',
+    ],
+    ...[
+      '--no-cache-server',
+      '--action-offline-mode',
+      '--container-daemon-socket',
+      '-',
+      '--artifact-server-addr',
+      '127.0.0.1',
+    ],
+  ];
+  const { stdout } = await promisify(execFile)('act', args, {
+    cwd: p.root,
+    env: { ...p.env, ACT_DISABLE_VERSION_CHECK: '1' },
+  });
+  context.expect(stdout.includes('Job succeeded'), stdout).toBe(starts);
 });

@@ -111,12 +111,27 @@ function carried(step: CiStep, { known, defaults }: CiJob): (Step | string)[] {
   const { shell = defaults?.run.shell, 'working-directory': given = defaults?.run['working-directory'] } = step;
   const [command, folder] = [resolved(script, known), given && resolved(given, known)];
   if (!command || (given && !folder)) return [`\`${commandsOf(script)[0]}\``];
-  return [{ name, run: command, shell: shell && resolved(shell, known), 'working-directory': folder, env }];
+  // The name of a step that was cut would promise too much.
+  const title = script === run?.trim() ? name : undefined;
+  return [{ name: title, run: command, shell: shell && resolved(shell, known), 'working-directory': folder, env }];
 }
 
 /** Steps of different jobs that do the same thing have the same key. */
 function keyOf({ uses, run, with: inputs, 'working-directory': folder }: Step): string {
   return uses ? `${uses.split('@')[0]} ${inputs?.tool ?? ''}` : `${folder} ${run}`;
+}
+
+/** Where jobs differ in a tool's version, the newest takes the place of the first. */
+function onceEach(steps: Step[]): Step[] {
+  const version = (step: Step) =>
+    String(Object.entries(step.with ?? {}).find(([name]) => /version$/.test(name))?.[1] ?? '');
+  const chosen = new Map<string, Step>();
+  for (const step of steps) {
+    const earlier = chosen.get(keyOf(step));
+    if (!earlier || version(step).localeCompare(version(earlier), 'en', { numeric: true }) > 0)
+      chosen.set(keyOf(step), step);
+  }
+  return [...chosen.values()];
 }
 
 function servicesOf({ services, known }: CiJob): { kept: [string, unknown][]; lost: string[] } {
@@ -148,15 +163,13 @@ export function fromCi(files: WorkflowFile[]): Toolchain | undefined {
   if (jobs.length === 0) return undefined;
 
   const setup = jobs.flatMap((job) => job.setup);
-  const steps = setup.filter((step) => typeof step !== 'string');
-  const keys = steps.map(keyOf);
   const services = jobs.map(servicesOf);
   const merged = (pick: (job: CiJob) => Record<string, string>[]) => Object.assign({}, ...jobs.flatMap(pick).reverse());
   const checkout = merged((job) =>
     job.steps.filter(({ uses }) => uses?.startsWith('actions/checkout@')).map((step) => filled(step.with, job.known)),
   );
   return {
-    steps: steps.filter((step, index) => keys.indexOf(keyOf(step)) === index),
+    steps: onceEach(setup.filter((step) => typeof step !== 'string')),
     sources: [...new Set(jobs.map(({ path }) => path))],
     checkout: Object.fromEntries(CHECKOUT_INPUTS.map((name) => [name, checkout[name]])),
     services: Object.fromEntries(services.flatMap(({ kept }) => kept)),

@@ -6,7 +6,7 @@ import { stepsOf, type WorkflowFile } from '../../workspace/workflows.ts';
 import type { Session } from '../session.ts';
 import { fromCi } from './from-ci.ts';
 import { fromManifests } from './from-manifests.ts';
-import { LABEL, renderWorkflow } from './workflow.ts';
+import { LABEL, renderWorkflow, type Toolchain } from './workflow.ts';
 
 const FOLDER = '.github/workflows';
 const PATH = `${FOLDER}/goalpost.yml`;
@@ -25,10 +25,19 @@ function workflowsIn(root: string): WorkflowFile[] {
     .map(({ name }) => ({ path: `${FOLDER}/${name}`, text: readFileSync(join(root, FOLDER, name), 'utf8') }));
 }
 
+function toolchainOf(root: string, workflows: WorkflowFile[]): Toolchain {
+  const [ci, manifests] = [fromCi(workflows), fromManifests(root)];
+  const installs = manifests.steps.filter(({ run }) => run);
+  if (!ci) return manifests;
+  if (installs.length === 0 || ci.steps.some(({ run, uses }) => run || uses?.startsWith('./'))) return ci;
+  // CI sets up the tools, and leaves the dependencies to a script of its own.
+  return { ...ci, steps: [...ci.steps, ...installs], sources: [...ci.sources, ...manifests.sources] };
+}
+
 export function init({ local: { root }, options }: Session): Report {
   const uses = options.uses?.trim() ?? '';
   const workflows = workflowsIn(root);
-  const toolchain = fromCi(workflows) ?? fromManifests(root);
+  const toolchain = toolchainOf(root, workflows);
   mkdirSync(join(root, FOLDER), { recursive: true });
   try {
     writeFileSync(join(root, PATH), renderWorkflow(uses, toolchain), { flag: 'wx' });
