@@ -63,7 +63,9 @@ async function addFiles(repository: Repository, staging: Staging, folder: Folder
     if (why) dropped.push({ path: shown(path), why });
     return !why;
   });
-  return [...dropped, ...(await addToIndex(staging, staged))];
+  const refused = await addToIndex(staging, staged);
+  await staging.forgetSizes(staged.filter((path) => filters.has(path)));
+  return [...dropped, ...refused];
 }
 
 /** Git refuses a whole batch for one file, such as text that is not in its declared encoding. Halving finds it. */

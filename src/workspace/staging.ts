@@ -64,6 +64,15 @@ export class Staging {
     if (paths.length > 0) await this.run(['update-index', ...flags, '-z', '--stdin'], joinPaths(paths));
   }
 
+  /** Git takes a file for changed if its size is not the index's, and an LFS file never has its pointer's size. */
+  async forgetSizes(paths: RawPath[]): Promise<void> {
+    if (paths.length === 0) return;
+    const wanted = new Set(paths);
+    const entries = splitPaths(await this.run(['ls-files', '--stage', '-z']));
+    const again = entries.filter((entry) => wanted.has(entry.slice(entry.indexOf('\t') + 1)));
+    await this.run(['update-index', '-z', '--index-info'], joinPaths(again));
+  }
+
   /** The `filter` attribute of those paths that have one, by the index's attribute files. */
   async filters(paths: RawPath[]): Promise<Map<RawPath, string>> {
     const fields = splitPaths(await this.run(['check-attr', '--cached', '-z', '--stdin', 'filter'], joinPaths(paths)));

@@ -2,17 +2,7 @@ import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import type { FileState } from './checkout.ts';
-import {
-  bytesOf,
-  childOf,
-  type Folder,
-  joinPaths,
-  nameOf,
-  parentOf,
-  type RawPath,
-  splitPaths,
-  under,
-} from './folder.ts';
+import { childOf, type Folder, joinPaths, nameOf, parentOf, type RawPath, splitPaths, under } from './folder.ts';
 import { lfsContent } from './lfs.ts';
 import { SUBMODULE } from './listing.ts';
 import { type Repository, Staging } from './staging.ts';
@@ -80,17 +70,14 @@ async function writeFiles(repository: Repository, staging: Staging, { folder, di
   await staging.run(['checkout-index', '--index', '--force', '-z', '--stdin'], joinPaths(paths));
   const filters = await staging.filters(paths);
   const clear = displace ?? ((path: RawPath) => folder.remove(path));
-  let resized = '';
-  for (const { path, after, oid } of files) {
+  for (const path of paths) {
     const staged = under(staging.files, path);
     const content = filters.get(path) === 'lfs' ? lfsContent(repository, staged) : undefined;
-    if (content) resized += `${after} ${oid}\t${path}\0`;
     folder.make(parentOf(path), clear);
     if (folder.stat(path)) clear(path);
     folder.at(path, (entry) => place(staged, content ?? staged, entry));
   }
-  // The index must forget the pointers' sizes, or git would take the real files for changed ones.
-  if (resized) await staging.run(['update-index', '-z', '--index-info'], bytesOf(resized));
+  await staging.forgetSizes([...filters.keys()]);
 }
 
 /** Rewrites those files of a folder in which `tree` differs from what it holds. Nothing may be running in it. */
