@@ -6,10 +6,11 @@ rules:
         actions/*: ref-pin
         OWNER/goalpost: ref-pin
   secrets-outside-env:
-    # The examples must work in a new repository, which has no deployment environment.
+    # These must work in a new repository or a fork, which has no deployment environment.
     ignore:
       - backlog-matrix.yml
       - go.yml
+      - goalpost.yml
       - keyless-app.yml
       - node.yml
       - python.yml
