@@ -58,7 +58,9 @@ function time() {
   const [program, path] = [join(folder, 'time.mjs'), join(folder, 'log')];
   const contents = `
     import { statSync } from 'node:fs';
+    import { keepHeapSmall } from '../src/memory.ts';
     import { excerptLog } from '../src/workspace/logs.ts';
+    keepHeapSmall();
     const path = process.argv[2];
     const text = await excerptLog({ path, inView: path, bytes: statSync(path).size });
     console.log(JSON.stringify({ text, seconds: process.uptime(), usage: process.resourceUsage() }));`;
