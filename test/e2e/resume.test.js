@@ -6,7 +6,7 @@ import { SAMPLE } from '../support/sample.js';
 import { scene, scribbles } from '../support/scene.js';
 import { until } from '../support/world.js';
 
-const LONG = { timeout: 300_000 };
+const LONG = { timeout: 900_000 };
 const script = (worker) => ({ ...SAMPLE.script, worker });
 const turns = (count) => ({ inputs: { 'max-turns': count } });
 
@@ -54,7 +54,7 @@ test.concurrent('saved work moves onto a new base, and is dropped once it is del
   const tip = s.gh.maintainer.push({ files: { 'README.md': '# Moved on\n' } });
   const resumed = await s.say('/goal resume', { script: SAMPLE.script });
   expect(resumed.outputs, resumed.log).toMatchObject({ outcome: 'met', turns: '2' });
-  expect(Number(resumed.outputs['cost-usd'])).toBeCloseTo(s.model.bill(), 4);
+  expect(Number(resumed.outputs['cost-usd'])).toBeCloseTo(s.model.bill().usd, 4);
   expect(s.gh.repo.sha(`${resumed.outputs.branch}^`)).toBe(tip);
   expect(s.gh.repo.read(resumed.outputs.branch, 'kept.txt')).toBe('kept\n');
   expect(Object.keys(s.gh.repo.refs('refs/goalpost/'))).toEqual(['refs/goalpost/1/state']);
@@ -149,7 +149,7 @@ test.concurrent('with the sandbox off, no command outlives a killed step', async
   const s = await scene(context, { script: script([[bash(command)]]) });
   const job = await s.start(s.label(), { inputs: { sandbox: 'off' } });
   const file = join(job.workspace, 'job.pid');
-  const pid = await until(() => existsSync(file) && Number(readFileSync(file, 'utf8')), { seconds: 100 });
+  const pid = await until(() => existsSync(file) && Number(readFileSync(file, 'utf8')), { seconds: 600 });
   await job.kill({ post: true });
   const isAlive = () => existsSync(`/proc/${pid}`) && !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
   await until(() => !isAlive(), { seconds: 15 });

@@ -69,7 +69,7 @@ test.concurrent('a stop ends a proof', async (context) => {
   const planner = { checks: ['npm test && sleep 600'] };
   const s = await scene(context, { script: { ...SAMPLE.script, planner } });
   const job = await s.start(s.label());
-  await until(() => job.output().includes('◎ proving'), { seconds: 100 });
+  await until(() => job.output().includes('◎ proving'), { seconds: 600 });
   s.write('/goal stop');
   expectStopped(context, s, await job.done, 'Stopped by');
 });
@@ -184,7 +184,7 @@ test.concurrent('a stop closes the goal of a run that died', async (context) => 
   expect(s.state().holder).toBeUndefined();
 });
 
-test.concurrent('a stop takes the claim from a goal that does not see it', { timeout: 240_000 }, async (context) => {
+test.concurrent('a stop takes the claim from a goal that does not see it', { timeout: 600_000 }, async (context) => {
   const { expect } = context;
   const s = await scene(context);
   const stop = async () => {

@@ -141,15 +141,6 @@ test.concurrent('an hour-long goal stays within 80 requests and 40 writes', { ti
   expect(result.log).toContain('waiting for CI');
   expect(s.state().spent.ms).toBeGreaterThan(3600_000);
   const { counted, writes } = s.gh.counts();
-  console.log(
-    'COUNTS',
-    s.gh.counts(),
-    s.state().spent.ms,
-    s.gh.requests
-      .filter((r) => r.counted)
-      .map((r) => r.line)
-      .join('\n'),
-  );
   expect(counted).toBeLessThanOrEqual(80);
   expect(writes).toBeLessThanOrEqual(40);
   expect(s.gh.find('PATCH /repos/acme/widgets/issues/comments').length).toBeGreaterThan(10);

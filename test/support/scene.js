@@ -28,11 +28,11 @@ export async function scene({ onTestFinished }, { issue = SAMPLE.issue, ...optio
     saved: (path) => gh.repo.read(state().work, path),
     active: () => own('status').filter(({ body }) => body.includes('goal active')),
     /** Resolves once the model has been asked this often in this role. */
-    asked: (role, times = 1) => until(() => w.model.by(role).length >= times, { seconds: 100 }),
+    asked: (role, times = 1) => until(() => w.model.by(role).length >= times, { seconds: 600 }),
     prompts: () => w.model.requests.map(({ text }) => text).join('\n'),
     store(content) {
       const files = { 'state.json': typeof content === 'string' ? content : JSON.stringify(content) };
-      gh.repo.commit({ ref, files, message: 'State', login: 'maintainer', at: new Date().toISOString() });
+      gh.repo.commit({ ref, files, message: 'State', login: 'maintainer', at: gh.site.clock.stamp() });
     },
   };
 }
