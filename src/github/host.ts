@@ -6,7 +6,6 @@ import type { Delivery, Host, Proven, Start } from '../goal/ports.ts';
 import { type Ending, Stop } from '../goal/verdict.ts';
 import { commitMessage, type Origin, pullBody, titleOf } from '../report/pull-request.ts';
 import type { Survey } from '../workspace/digest.ts';
-import { markedByReplay } from '../workspace/merge.ts';
 import { RefMoved } from '../workspace/remote.ts';
 import type { Workspace } from '../workspace/view.ts';
 import { notRunHere } from '../workspace/workflows.ts';
@@ -59,18 +58,17 @@ export class GitHubHost implements Host {
 
   async deliver(proven: Proven): Promise<Delivery> {
     await this.run.confirm();
-    return (await this.#unsettled(proven)) ?? (await this.#hand(proven)) ?? this.#propose(proven);
+    return this.#unsettled(proven) ?? (await this.#hand(proven)) ?? this.#propose(proven);
   }
 
-  /** Checks can pass on a conflict: it may lie in a document, or in a binary or deleted file, which has no markers. */
-  async #unsettled({ stage, proof }: Proven): Promise<Delivery | undefined> {
-    const { job, state } = this.run;
+  /** A conflict in a binary, deleted or moved file leaves no markers for a proof to find, so the worker must see it. */
+  #unsettled({ stage }: Proven): Delivery | undefined {
+    const { state } = this.run;
     const unmerged = stage.tree === stage.baseTree && !state.delivered ? (stage.base.merge?.conflicts ?? []) : [];
-    const unseen = state.spent.turns === this.#turnsAtStart ? [...unmerged, ...stage.conflicts] : [];
-    const files = new Set([...unseen, ...(await markedByReplay(job.remote.git, stage.baseTree, proof.tree))]);
-    if (files.size === 0) return undefined;
-    const reason = `Conflicts are left in ${[...files].slice(0, 10).join(', ')}.`;
-    const detail = `Settle each so that the intent of both sides is kept, and remove the markers. A file with no markers is binary, or was deleted or moved on one side.\n${[...files].join('\n')}`;
+    const files = [...new Set([...unmerged, ...stage.conflicts])];
+    if (files.length === 0 || state.spent.turns > this.#turnsAtStart) return undefined;
+    const reason = `Conflicts are left in ${files.slice(0, 10).join(', ')}.`;
+    const detail = `These files are binary, or were deleted or moved on one side. Settle each so that the intent of both sides is kept:\n${files.join('\n')}`;
     return { kind: 'red', feedback: { reason, detail } };
   }
 

@@ -14,8 +14,6 @@ interface Side {
   commit: string;
 }
 
-const [NEW_BASE, WORK] = ['new-base', 'work-so-far'];
-
 /** Markers that named commits would differ from one merge to the next, and conflict with their own resolution. */
 export async function mergeCommits(git: Git, sides: [ours: Side, theirs: Side]): Promise<Merged> {
   const input = sides.map(({ label, commit }) => `update refs/${label} ${commit}\n`).join('');
@@ -36,12 +34,7 @@ export async function replay(git: Git, trees: { from: string; work: string; onto
   if (from === onto) return { tree: work, conflicts: [] };
   const root = await git.commit(from, [], 'Old base');
   const side = async (label: string, tree: string) => ({ label, commit: await git.commit(tree, [root], label) });
-  return mergeCommits(git, [await side(NEW_BASE, onto), await side(WORK, work)]);
-}
-
-/** The files of `tree` that still hold the markers of a `replay`. */
-export function markedByReplay(git: Git, base: string, tree: string): Promise<string[]> {
-  return git.pathsMatching(base, tree, `^(<{7} ${NEW_BASE}|>{7} ${WORK})`);
+  return mergeCommits(git, [await side('new-base', onto), await side('work-so-far', work)]);
 }
 
 /** A start on `base`, with the work that was done on another base carried over. */

@@ -161,23 +161,22 @@ describe.concurrent('on a pull request', { timeout: 900_000 }, () => {
     expect(w.gh.pulls()).toHaveLength(1);
   });
 
-  test('conflicts with a push meanwhile go to the worker, though the checks pass on them', async (context) => {
-    const { expect } = context;
-    const w = await scene(context);
-    open(w);
-    const files = { 'README.md': '# Theirs\n', 'feature.txt': null };
-    const pushes = meanwhile(() => w.gh.maintainer.push({ branch: 'feature', files }));
-    const worker = [
-      [FIX, bash('echo "# Ours" > README.md; echo more >> feature.txt'), pushes],
-      [bash('rm feature.txt')],
-      [bash('echo "# Both" > README.md')],
-    ];
-    const { outputs } = await w.ends('met', w.say(GOAL), { ...push, script: script(worker) });
-    expect(w.model.by('worker').at(-1).text).toContain('Conflicts are left in README.md, feature.txt');
-    expect(outputs.turns).toBe('3');
-    expect(w.gh.repo.read('feature', 'README.md')).toBe('# Both\n');
-    expect(w.gh.repo.paths('feature')).toEqual(['README.md', 'a.txt']);
-  });
+  test.for([
+    ['edits', '# Theirs\n', 'echo "# Both" > README.md', '# Both\n'],
+    ['deletes', null, 'rm README.md', undefined],
+  ])(
+    'conflicts with a push that %s a file go to the worker, though the checks pass',
+    async ([, theirs, settle, settled], context) => {
+      const { expect } = context;
+      const w = await scene(context);
+      open(w);
+      const pushes = meanwhile(() => w.gh.maintainer.push({ branch: 'feature', files: { 'README.md': theirs } }));
+      const worker = [[FIX, bash('echo "# Ours" > README.md'), pushes], [bash(settle)]];
+      await w.ends('met', w.say(GOAL), { ...push, script: script(worker) });
+      expect(w.model.by('worker').at(-1).text).toMatch(/Conflict(s| markers) are left in README\.md/);
+      expect(w.gh.repo.read('feature', 'README.md')).toBe(settled);
+    },
+  );
 
   test('dependencies that it changes are installed before the baseline', async (context) => {
     const manifest = (dependencies) => JSON.stringify({ name: 'widgets', version: '1.0.0', dependencies });
