@@ -96,7 +96,7 @@ describe.concurrent('the planner', () => {
   });
 });
 
-test.concurrent.for([undefined, null, false])('fields that are %s mean "none"', async (blank, t) => {
+test.concurrent.for([[undefined], [null], [false]])('fields that are %s mean "none"', async ([blank], t) => {
   const answer = (given) => (request) => {
     const { properties } = request.body.output_config.format.schema;
     const blanks = Object.fromEntries(Object.keys(properties).map((name) => [name, blank]));
