@@ -1,6 +1,7 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import type { Readable, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Fault } from '../goal/errors.ts';
 import type { Env } from './git.ts';
@@ -9,6 +10,8 @@ import { which } from './toolchains.ts';
 
 /** Node gives a child sockets, which `>/dev/stderr` cannot open. `cat` puts a pipe in between. */
 const THROUGH_PIPE = 'exec > >(exec cat) 2>&1; "$BASH" "$@"; exit';
+/** The harness holds the other end of descriptor 3, so however it dies, the commands end with it. */
+const LIFELINE = '{ cat <&3 && kill -KILL 0; } >/dev/null 2>&1 & exec 3<&-';
 const LAST_OUTPUT_MS = 100;
 
 /** Runs commands on this machine, with nothing around them. */
@@ -32,12 +35,12 @@ export class LocalLauncher implements Launcher {
 
   async start(flags: string[], output: (bytes: Buffer) => void): Promise<Bash> {
     if (this.stopped) throw new Error('The view is closed.');
-    const args = ['--noprofile', '--norc', '-c', THROUGH_PIPE, 'bash', ...flags];
+    const args = ['--noprofile', '--norc', '-c', `${LIFELINE}; ${THROUGH_PIPE}`, 'bash', ...flags];
     const child = spawn('bash', args, {
       env: { PATH: this.env.PATH },
       detached: true,
-      stdio: ['pipe', 'pipe', 'ignore'],
-    });
+      stdio: ['pipe', 'pipe', 'ignore', 'pipe'],
+    }) as ChildProcessByStdio<Writable, Readable, null>;
     await new Promise((resolve, reject) => {
       const missing = (cause: Error) =>
         reject(new Fault('Commands run in bash, which was not found. Put it on the PATH.', { cause }));
