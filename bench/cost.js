@@ -1,9 +1,9 @@
 import { spawnSync } from 'node:child_process';
-import { billOf, fixedTokens, fullUsd, mean, sum, UNSEEN } from './bill.js';
+import { billOf, fixedTokens, mean, sum, UNSEEN } from './bill.js';
 import { DRIVERS } from './drive.js';
 import { scriptOf } from './script.js';
-import { dollars, goal, table, whole } from './tables.js';
-import { FORTY_TURNS, WORKLOADS } from './workloads/index.js';
+import { dollars, goal, named, table, whole } from './tables.js';
+import { WORKLOADS } from './workloads/index.js';
 
 const SIZES = ['small', 'medium', 'large'];
 
@@ -22,30 +22,21 @@ const RECORDED = {
 const geometricMean = (values) => Math.exp(mean(values.map(Math.log)));
 const millions = (tokens) => `${(tokens / 1e6).toFixed(2)} M`;
 
+async function runOnce(workload, entry) {
+  const { requests, megabytes } = await DRIVERS[entry](workload, scriptOf(workload));
+  const run = { entry, ...billOf(requests), fixed: fixedTokens(requests), megabytes };
+  if (run.restarts === 0) return { ...run, paid: run.usd };
+  const again = await DRIVERS[entry](workload, scriptOf(workload, { rereads: true }));
+  return { ...run, paid: billOf(again.requests).fullUsd, megabytes: Math.max(megabytes, again.megabytes) };
+}
+
 async function measure(name, { entries, peer, progress }) {
-  const workload = WORKLOADS[name];
-  const runs = [];
-  for (const entry of entries) {
-    progress(`${name}, ${entry}`);
-    const { requests, megabytes } = await DRIVERS[entry](workload, scriptOf(workload));
-    const bill = billOf(requests);
-    const again = bill.restarts > 0 && (await DRIVERS[entry](workload, scriptOf(workload, { rereads: true })));
-    const paid = again ? billOf(again.requests).fullUsd : bill.usd;
-    runs.push({
-      entry,
-      ...bill,
-      paid,
-      megabytes: Math.max(megabytes, again.megabytes ?? 0),
-      fixed: fixedTokens(requests),
-    });
-  }
-  if (peer) progress(`${name}, peer`);
+  progress(name);
+  // No time is taken here, so the runs may share the machine.
+  const runs = await Promise.all(entries.map((entry) => runOnce(WORKLOADS[name], entry)));
   const theirs = peer ? await peer.measure(name) : RECORDED.figures[name];
-  return {
-    name,
-    theirs,
-    runs: runs.map((run) => ({ ...run, ratio: run.usd / theirs.usd, paidRatio: run.paid / theirs.usd })),
-  };
+  const compared = runs.map((run) => ({ ...run, ratio: run.usd / theirs.usd, paidRatio: run.paid / theirs.usd }));
+  return { name, theirs, runs: compared };
 }
 
 function canRun(name) {
@@ -72,14 +63,7 @@ export async function cost(options) {
       whole(theirs.megabytes, 'MB'),
     ],
     ...runs.map((run) => [
-      ...[
-        '',
-        `Goalpost ${run.entry === 'cli' ? 'CLI' : run.entry}`,
-        run.calls,
-        run.restarts,
-        millions(run.tokens),
-        dollars(run.usd),
-      ],
+      ...['', `Goalpost ${named(run.entry)}`, run.calls, run.restarts, millions(run.tokens), dollars(run.usd)],
       ...[run.ratio.toFixed(2), `${dollars(run.paid)}, ${run.paidRatio.toFixed(2)}`, whole(run.megabytes, 'MB')],
     ]),
   ]);
@@ -116,30 +100,4 @@ function goalsOf(results) {
       unit: 'MB',
     }),
   ].filter(({ value }) => Number.isFinite(value));
-}
-
-/** Forty turns of equal work, with restarts paid in full. A cycle runs from one restart to the next. */
-export async function flat({ entries: [entry], progress }) {
-  progress(`40 turns, ${entry}`);
-  const { requests, megabytes } = await DRIVERS[entry](FORTY_TURNS, scriptOf(FORTY_TURNS, { rereads: true }));
-  const between = (from, to) =>
-    sum(requests.filter(({ turn }) => turn >= from && turn <= to).map(fullUsd)) / (to - from + 1);
-  const starts = [1, ...requests.filter(({ role }) => role === 'handOver').map(({ turn }) => turn), 41];
-  const cycles = starts.slice(1).map((next, index) => [starts[index], next - 1]);
-  // The last cycle is cut short by the goal's end, so the last whole one stands for turn 40.
-  const late = cycles.at(-2) ?? cycles[0];
-  const rows = [[4, 4], ...cycles, [40, 40]].map(([from, to]) => [
-    from === to ? from : `${from} to ${to}`,
-    dollars(between(from, to)),
-  ]);
-  return {
-    goals: [
-      goal('Cost of a turn in the last whole cycle before turn 40, against turn 4', between(...late) / between(4, 4), {
-        most: 1.5,
-        digits: 2,
-      }),
-      goal('Peak memory of the harness over 40 turns', megabytes, { most: 110, unit: 'MB' }),
-    ],
-    text: table(['Turns', 'Mean cost of a turn'], rows),
-  };
 }

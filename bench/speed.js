@@ -8,11 +8,10 @@ import { scratch } from '../test/support/scratch.js';
 import { median } from './bill.js';
 import { DRIVERS } from './drive.js';
 import { writeFiles } from './process.js';
-import { goal } from './tables.js';
+import { goal, named } from './tables.js';
 import { WORKLOADS } from './workloads/index.js';
 
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
-const named = (entry) => (entry === 'cli' ? 'CLI' : entry);
 const byWorker = (requests) => requests.filter(({ role }) => role === 'worker');
 
 /** A goal whose check takes no time, so that all the time is the harness's. */

@@ -1,5 +1,6 @@
 export const dollars = (usd) => `$${usd.toFixed(3)}`;
 export const whole = (value, unit) => `${Math.round(value)} ${unit}`;
+export const named = (entry) => (entry === 'cli' ? 'CLI' : entry);
 
 export function table(head, rows) {
   return [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
