@@ -37,21 +37,22 @@ const MAX_BYTES = 2 * 2 ** 20;
 const INSTALLED = ['node_modules', '.venv', 'venv', 'vendor', 'target'];
 
 export async function survey({ git, commit, trusted, request, root, env }: SurveyOptions): Promise<Survey> {
-  const files = await filesOf(git, commit);
-  const rules = trusted === commit ? files : await filesOf(git, trusted);
-  const [paths, rulePaths] = [[...files.keys()], [...rules.keys()]];
+  // Names alone: the blobs' ids of 50,000 files would cost 15 MB more.
+  const pathsOf = (tree: string): Promise<string[]> => git.list(['ls-tree', '-r', '-z', '--name-only', tree]);
+  const paths = await pathsOf(commit);
+  const rulePaths = trusted === commit ? paths : await pathsOf(trusted);
   const pick = (pattern: RegExp): string[] => rulePaths.filter((path) => pattern.test(path));
   const depth = (path: string): number => path.split('/').length;
   const manifestPaths = paths
     .filter((path) => MANIFEST.test(basename(path)) && depth(path) <= 3)
     .sort((a, b) => depth(a) - depth(b));
   const [manifests, contributing, instructions, named, workflows, templates] = await Promise.all([
-    read(git, files, manifestPaths.slice(0, 8), { each: 4000, all: 10_000 }),
-    read(git, rules, pick(/^(\.github\/|docs\/)?CONTRIBUTING\.md$/i), { each: 4000, all: 4000 }),
-    read(git, rules, pick(/^(AGENTS|(\.claude\/)?CLAUDE)\.md$/i), { each: 30_000, all: 40_000 }),
-    read(git, files, namedIn(request, paths), { each: 12_000, all: 30_000 }),
-    read(git, rules, pick(WORKFLOW).slice(0, 200), { each: 200_000, all: 2_000_000 }),
-    read(git, rules, pick(TEMPLATE), { each: 8000, all: 8000 }),
+    read(git, commit, manifestPaths.slice(0, 8), { each: 4000, all: 10_000 }),
+    read(git, trusted, pick(/^(\.github\/|docs\/)?CONTRIBUTING\.md$/i), { each: 4000, all: 4000 }),
+    read(git, trusted, pick(/^(AGENTS|(\.claude\/)?CLAUDE)\.md$/i), { each: 30_000, all: 40_000 }),
+    read(git, commit, namedIn(request, paths), { each: 12_000, all: 30_000 }),
+    read(git, trusted, pick(WORKFLOW).slice(0, 200), { each: 200_000, all: 2_000_000 }),
+    read(git, trusted, pick(TEMPLATE), { each: 8000, all: 8000 }),
   ]);
   const folders = (env.PATH ?? '').split(delimiter);
   const tools = TOOLS.split(' ').filter((tool) => folders.some((folder) => existsSync(join(folder, tool))));
@@ -71,22 +72,20 @@ export async function survey({ git, commit, trusted, request, root, env }: Surve
   };
 }
 
-/** Regular files, with their blobs. */
-async function filesOf(git: Git, commit: string): Promise<Map<string, string>> {
+/** Those of the paths that are regular files, with their blobs. */
+async function filesOf(git: Git, commit: string, paths: string[]): Promise<Map<string, string>> {
   const files = new Map<string, string>();
-  for (const entry of await git.list(['ls-tree', '-r', '-z', commit])) {
+  for (const entry of await git.list(['ls-tree', '-z', commit, '--', ...paths])) {
     const tab = entry.indexOf('\t');
     if (entry.startsWith('100')) files.set(entry.slice(tab + 1), entry.slice('100644 blob '.length, tab));
   }
   return files;
 }
 
-async function read(
-  git: Git,
-  files: Map<string, string>,
-  paths: string[],
-  room: { each: number; all: number },
-): Promise<File[]> {
+async function read(git: Git, commit: string, wanted: string[], room: { each: number; all: number }): Promise<File[]> {
+  if (wanted.length === 0) return [];
+  const files = await filesOf(git, commit, wanted);
+  const paths = wanted.filter((path) => files.has(path));
   if (paths.length === 0) return [];
   const idsOf = (some: string[]): string[] => some.map((path) => files.get(path) as string);
   const sizes = await git.run(['cat-file', '--batch-check=%(objectsize)'], { input: `${idsOf(paths).join('\n')}\n` });
