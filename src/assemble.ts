@@ -13,8 +13,9 @@ import { endingOf, pursue } from './goal/loop.ts';
 import type { Goal, Host, Store } from './goal/ports.ts';
 import type { GoalState } from './goal/state.ts';
 import type { Ending } from './goal/verdict.ts';
+import { Keeper } from './keeper.ts';
 import { leftMarkers } from './proof/markers.ts';
-import { createProver, savable } from './proof/prover.ts';
+import { createProver } from './proof/prover.ts';
 import type { Settings } from './settings.ts';
 import { catchStrays } from './strays.ts';
 import { tagged } from './text/clean.ts';
@@ -94,17 +95,17 @@ export async function attempt(options: Attempt, run: (goal: Goal) => Promise<End
       text: 'The sandbox was off, so the proof is weaker: the checks ran in place, beside whatever the worker left there.',
     });
 
-  const keep = keeper(options);
+  const store = new Keeper({ ...options, git: site.git, fail });
   let goal: Goal | undefined;
   let ending: Ending;
   try {
-    goal = await wire({ ...options, signal }, workspace, keep);
+    goal = await wire({ ...options, signal }, workspace, store);
     ending = await run(goal);
   } catch (error) {
     ending = endingOf(options.explain?.(error) ?? error, signal);
   }
   try {
-    await keep(await goal?.worker.take());
+    await store.finish(await goal?.worker.take());
   } catch (error) {
     emit({ type: 'note', text: `The last steps of the work could not be saved: ${messageOf(error)}` });
   }
@@ -125,22 +126,8 @@ export function redactAll<T>({ redact }: Redactor, value: T): T {
 }
 
 type Reads = Map<string, string>;
-type Keep = (tree: string | undefined) => Promise<void>;
 
-/** Makes a tree the state's work, less what may not be pushed. */
-function keeper({ state, site: { git }, redactor }: Attempt): Keep {
-  let kept = '';
-  return async (tree) => {
-    const { base, contract } = state;
-    if (!tree || !base || kept === base.commit + tree) return;
-    const allowed = await savable(tree, { git, base, contract, holdsSecret: redactor.holds });
-    const changed = base.merge || allowed !== (await git.treeOf(base.commit));
-    state.work = changed ? await git.commit(allowed, [base.commit], 'Saved work, not proven') : undefined;
-    kept = base.commit + tree;
-  };
-}
-
-async function wire(options: Attempt, workspace: Promise<Workspace>, keep: Keep): Promise<Goal> {
+async function wire(options: Attempt, workspace: Promise<Workspace>, store: Store): Promise<Goal> {
   const { settings, site, state, budget, redactor, emit, signal } = options;
   const { git } = site;
   const logs = workspace.then((ready) => ready.logs);
@@ -182,7 +169,6 @@ async function wire(options: Attempt, workspace: Promise<Workspace>, keep: Keep)
   );
   prover.catch(() => {});
   const { reader, reads } = await recorded(options, setting.reader);
-  const store: Store = { save: (tree) => keep(tree).then(options.persist) };
   return {
     state,
     budget,

@@ -19,7 +19,7 @@ jobs:
     if: >-
       github.event_name == 'workflow_dispatch' ||
       github.event.label.name == 'ai-fix-me' ||
-      contains(github.event.comment.body, '/goal')
+      startsWith(github.event.comment.body, '/goal')
     runs-on: ubuntu-latest
     timeout-minutes: 360
     permissions:

@@ -6,6 +6,7 @@ import { messageOf } from '../goal/errors.ts';
 import { endingOf } from '../goal/loop.ts';
 import { Stop } from '../goal/verdict.ts';
 import { useProxy } from '../network.ts';
+import { catchStrays } from '../strays.ts';
 import type { Env } from '../workspace/git.ts';
 import { discard } from '../workspace/layers.ts';
 import { sweep } from './backlog.ts';
@@ -27,6 +28,7 @@ export async function main(trigger: Trigger, env: Env): Promise<void> {
   const runner = new Runner(env, `${scratch}.jsonl`);
   const cancel = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => cancel.abort(new Stop(CANCELLED)));
+  catchStrays({ report: (text) => runner.emit({ type: 'info', text }), fail: (error) => cancel.abort(error) });
   let job: Job | undefined;
   try {
     await useProxy(env);

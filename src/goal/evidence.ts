@@ -72,6 +72,7 @@ export interface Demonstration {
 }
 
 export interface Proof {
+  /** The tree that was given, less any files in it that the checks themselves write. */
   tree: string;
   /** Absent when the tree is green. */
   failure?: Failure;

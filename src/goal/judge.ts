@@ -55,7 +55,7 @@ export function askPerson({ kind, reason, patch }: Failure, account?: string): E
   if (kind === 'goalposts') {
     return {
       outcome: 'needs-input',
-      reason: `The checks pass only with changed tests or check definitions, which needs your approval. ${reason}${said}`,
+      reason: `${reason} That needs your approval.${said}`,
       exhibit: patch ? { caption: 'This is the change to decide on:', language: 'diff', text: patch } : undefined,
       amendment: ALLOW_GOALPOSTS,
     };

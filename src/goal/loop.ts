@@ -31,7 +31,7 @@ export async function pursue(goal: Goal): Promise<Ending> {
     if (decision.kind === 'ended') return decision.ending;
     if (decision.kind === 'not-met') feedback = decision.feedback;
     else {
-      await record(goal, 'met', decision.verdict.reason);
+      record(goal, 'met', decision.verdict.reason);
       emit({ type: 'phase', phase: 'delivering' });
       const delivery = await host.deliver({ stage, proof, verdict: decision.verdict });
       if (delivery.kind === 'ended') return delivery.ending;
@@ -43,7 +43,7 @@ export async function pursue(goal: Goal): Promise<Ending> {
       }
       feedback = delivery.feedback;
     }
-    await record(goal, 'not_met', feedback.reason);
+    record(goal, 'not_met', feedback.reason);
     if (turn.limit) return lastWord(goal, proof, turn.limit);
     const end = stalled(goal) ?? goal.budget.reached()?.ending;
     if (end) return notReproduced(goal, stage, proof.tree, feedback.reason) ?? lastWord(goal, proof, end);
@@ -63,7 +63,7 @@ async function begin({ state, worker, store }: Goal, stage: Stage): Promise<void
   state.base = stage.base;
   if (stage.conflicts.length > 0) state.conflicted = true;
   for (const tree of [stage.baseTree, stage.tree]) if (!state.seenTrees.includes(tree)) state.seenTrees.push(tree);
-  await Promise.all([worker.begin(stage), store.save(stage.tree)]);
+  await Promise.all([worker.begin(stage), store.saveSoon(stage.tree)]);
 }
 
 async function work({ state, budget, worker, store, emit }: Goal, tree: string, feedback?: Feedback): Promise<Turn> {
@@ -89,10 +89,10 @@ async function work({ state, budget, worker, store, emit }: Goal, tree: string, 
   }
 }
 
-function record({ state, store, emit }: Goal, verdict: 'met' | 'not_met', reason: string): Promise<void> {
+function record({ state, store, emit }: Goal, verdict: 'met' | 'not_met', reason: string): void {
   state.reason = reason;
   emit({ type: 'verdict', verdict, reason });
-  return store.save();
+  void store.saveSoon();
 }
 
 function stalled({ state }: Goal): Ending | undefined {

@@ -90,6 +90,8 @@ export interface Host {
 export interface Store {
   /** Saves the state, and `tree` as its work if given. */
   save(tree?: string): Promise<void>;
+  /** The same, but the write goes on beside the loop. For what is cheap to lose: never a turn's work. */
+  saveSoon(tree?: string): Promise<void>;
 }
 
 export interface Goal {

@@ -84,7 +84,8 @@ const ADDITIONS: { kind: string; where: (path: string) => boolean; pattern: RegE
   {
     kind: 'assertions replaced',
     where: inCode,
-    pattern: /\b(?:assert\)?\.\w+|global(?:This)?\.(?:expect|test|it)|TestCase\.\w+) *= *[^=>]/,
+    text: true,
+    pattern: /\b(?:assert(?:\/strict)?['"]?\)?\.\w+|global(?:This)?\.(?:expect|test|it)|TestCase\.\w+) *= *[^=>]/,
   },
   {
     kind: 'install hook added',

@@ -2,6 +2,7 @@ import { type Check, isGate } from '../goal/contract.ts';
 import type { CheckRun, Failure, Finding, Proof, Run } from '../goal/evidence.ts';
 import type { TreeChange } from '../workspace/git.ts';
 import { exists } from './blobs.ts';
+import { withoutByProducts } from './by-products.ts';
 import { passed } from './commands.ts';
 import { failedRuns, movedGoalposts, redChecks, rewritten, whatHappened } from './failures.ts';
 import { isLock, isTest } from './file-kinds.ts';
@@ -11,7 +12,8 @@ import { withOriginalDefinitions } from './original-definitions.ts';
 import { withOriginalTests, withTestChangesAlone } from './original-tests.ts';
 import { inFull, redGates, runsTests, type Step, type Trial, type Trials } from './trials.ts';
 
-export type Judgement = Pick<Proof, 'failure' | 'checks' | 'findings' | 'withoutFix'>;
+/** `instead`: the tree to prove in this one's place. */
+export type Judgement = Pick<Proof, 'failure' | 'checks' | 'findings' | 'withoutFix'> | { instead: string };
 
 interface Change {
   tree: string;
@@ -31,6 +33,8 @@ export async function judge(trials: Trials, { tree, changes, scanned }: Change):
   const ending = (failure: Failure) => ({ failure, checks, findings, withoutFix: [] });
   if (failedRuns(trial).length > 0) return ending(await redChecks(commands, trial));
   if (changes.length === 0) return { checks, findings, withoutFix: [] };
+  const instead = await withoutByProducts(trials, { tree, changes, green: trial });
+  if (instead) return { instead };
 
   const changed = new Set(changes.map(({ path }) => path));
   const usual = new Set(trials.baseline.rewritten.map(({ path }) => path));

@@ -7,12 +7,10 @@ import { dependencyChanges, installCommands } from './dependencies.ts';
 import { describeDiff } from './diff.ts';
 import { isDocument } from './file-kinds.ts';
 import { mergeFindings, scanDiff } from './findings.ts';
-import { forbidden, savable } from './forbidden.ts';
+import { forbidden } from './forbidden.ts';
 import { type Judgement, judge } from './gates.ts';
 import { unseen } from './summaries.ts';
 import { runsTests, Trials } from './trials.ts';
-
-export { savable };
 
 export interface ProverOptions {
   git: Git;
@@ -75,6 +73,7 @@ export function createProver(options: ProverOptions): Prover {
           : await judge(trials, { tree, changes, scanned });
         judged.set(tree, judgement);
       }
+      if ('instead' in judgement) return this.prove(judgement.instead, demonstrations);
       const shown = judgement.failure ? [] : await demonstrate(trials, tree, demonstrations);
       const findings = mergeFindings(judgement.findings);
       const proof = { tree, ...judgement, ...diff, findings, demonstrations: shown };

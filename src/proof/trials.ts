@@ -15,6 +15,8 @@ export interface Step {
 export interface Trial extends Baseline {
   /** What the build and the checks did to the tree. Looked for only when asked, and when all gates passed. */
   rewritten: TreeChange[];
+  /** The tree's files that they wrote, changed or not. */
+  written?: string[];
 }
 
 export interface Ground {
@@ -58,11 +60,11 @@ export class Trials {
       for (const check of contract.checks) {
         checks.push(await commands.check(view, check, { command: check.command, timeoutMs: left(), survey: true }));
       }
-      return { ...(broken && { broken }), checks, rewritten: await this.#rewritten(view, baseTree) };
+      return { ...(broken && { broken }), checks, ...(await this.#effects(view, baseTree)) };
     });
     this.#done.set(baseTree, [this.baseline]);
-    const { rewritten: _, ...baseline } = this.baseline;
-    return baseline;
+    const { broken, checks } = this.baseline;
+    return { ...(broken && { broken }), checks };
   }
 
   before(check: Check): CheckRun | undefined {
@@ -92,7 +94,7 @@ export class Trials {
       if (broken) return { broken, checks: [], rewritten: [] };
       const checks = await this.#checks(view, steps, options.watch === true);
       const look = options.watch && redGates(checks).length === 0;
-      return { checks, rewritten: look ? await this.#rewritten(view, tree) : [] };
+      return { checks, ...(look ? await this.#effects(view, tree) : { rewritten: [] }) };
     });
     this.#done.set(tree, [trial, ...(this.#done.get(tree) ?? [])]);
     if (options.watch) this.#watched.add(trial);
@@ -164,8 +166,9 @@ export class Trials {
     return undefined;
   }
 
-  async #rewritten(view: View, tree: string): Promise<TreeChange[]> {
-    return this.ground.git.changes(tree, (await view.snapshot()).tree);
+  async #effects(view: View, tree: string): Promise<Pick<Trial, 'rewritten' | 'written'>> {
+    const { tree: left, written } = await view.snapshot();
+    return { rewritten: await this.ground.git.changes(tree, left), written };
   }
 
   async #inView<T>(tree: string, use: (view: View) => Promise<T>): Promise<T> {

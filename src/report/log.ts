@@ -5,6 +5,7 @@ import { logText } from '../text/log.ts';
 import { dollars, duration, plural } from './figures.ts';
 
 const MAX_OUTPUT = 4000;
+const TOOL_NAMES: Record<string, string> = { bash: '$', str_replace_based_edit_tool: 'editor:' };
 
 function showRun({ command, status, seconds, output }: Run, verbose: boolean): string {
   const head = `check: ${command} → ${status} in ${duration(seconds * 1000)}`;
@@ -34,7 +35,7 @@ function describe(event: GoalEvent, verbose: boolean): string | undefined {
     case 'turn':
       return `Turn ${event.turn}`;
     case 'step':
-      return `${event.tool === 'bash' ? '$' : event.tool} ${clip(event.input, verbose ? MAX_OUTPUT : 200)}${verbose ? `\n${clip(event.output, MAX_OUTPUT)}` : ''}`;
+      return `${TOOL_NAMES[event.tool] ?? event.tool} ${clip(event.input, verbose ? MAX_OUTPUT : 200)}${verbose ? `\n${clip(event.output, MAX_OUTPUT)}` : ''}`;
     case 'run':
       return showRun(event.run, verbose);
     case 'verdict':

@@ -27,8 +27,9 @@ export function titleOf(state: GoalState, verdict?: Verdict): string {
 }
 
 export function commitMessage({ state, thread }: Origin, verdict: Verdict): string {
-  const summary = plain(clip(verdict.summary.trim() || verdict.reason, 4000));
-  return `${[titleOf(state, verdict), summary, thread && `Refs #${thread.number}`].filter(Boolean).join('\n\n')}\n`;
+  // Made safe as one text, since a closing keyword could end the title and its number start the summary.
+  const text = plain(`${titleOf(state, verdict)}\n\n${clip(verdict.summary.trim() || verdict.reason, 4000)}`);
+  return thread ? `${text}\n\nRefs #${thread.number}\n` : `${text}\n`;
 }
 
 function reference({ thread, state }: Origin, closes: boolean): string {

@@ -107,7 +107,7 @@ export async function takeSnapshot(repository: Repository, watched: Watched): Pr
   const left = scan.left.flatMap((entry) =>
     writtenIn(watched, entry).map((path) => ({ path: shown(path), why: entry.why })),
   );
-  return { tree: state.tree, dropped: [...dropped, ...left] };
+  return { tree: state.tree, dropped: [...dropped, ...left], written: scan.touched.map(shown) };
 }
 
 /** What a scanned folder now amounts to, with its new files either in the tree or counted as untracked. */

@@ -20,6 +20,8 @@ export interface Snapshot {
   tree: string;
   /** Changed paths that are not in the tree, each with the reason (ignored, untracked before the run, and so on). */
   dropped: { path: string; why: string }[];
+  /** Files of the view's first tree that were written since, even with the same content. */
+  written: string[];
 }
 
 /** A private copy of the checkout and of the home folder, with a sandbox around it. */

@@ -224,4 +224,4 @@ test('ten due issues are picked from 1,000 in 60 requests, and ten jobs at once 
   expect(gh.requests.slice(from).filter(({ status }) => status === 403 || status === 429)).toEqual([]);
   expect(gh.counts(from).counted).toBeLessThanOrEqual(400);
   await context.annotate(JSON.stringify({ picking, withJobs: gh.counts(from) }));
-}, 400_000);
+});

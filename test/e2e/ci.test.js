@@ -23,7 +23,7 @@ const openRed = (w) => w.gh.maintainer.openPull({ files: { 'feature.txt': 'new\n
 const waiting = (job) => until(() => job.output().includes('waiting for CI'), { seconds: 240 });
 
 // A verdict other than red takes 30 s of real time, and little else.
-describe.concurrent('hosted CI', { timeout: 900_000 }, () => {
+describe.concurrent('hosted CI', () => {
   test('"/goal CI is green" on a red pull request, from end to end', async (context) => {
     const { expect } = context;
     const w = await scene(context, { files: withCi(), ci: wants('a.txt') });

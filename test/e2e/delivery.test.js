@@ -2,7 +2,7 @@ import { describe, test } from 'vitest';
 import { bash } from '../support/model.js';
 import { BRANCH, FILES, FIX, FIXED, meanwhile, scene, script } from './delivery-scene.js';
 
-describe.concurrent('on an issue', { timeout: 900_000 }, () => {
+describe.concurrent('on an issue', () => {
   const ODD = ['with space.txt', '-dash', 'ünï/文件.txt', 'quo"te', 'line\nbreak', 'st*r', ':(top)x', 'back\\slash'];
   const CHANGES = `printf '\\0\\1\\377' > logo.bin; chmod +x run.sh; chmod -x tool.sh; ln -s a.txt link; mv old.txt new.txt
     rm gone.txt swap; mkdir swap ünï; echo in > swap/file; printf 'a\\r\\nb\\r\\n' > dos.txt; : > empty
@@ -108,7 +108,7 @@ describe.concurrent('on an issue', { timeout: 900_000 }, () => {
   });
 });
 
-describe.concurrent('on a pull request', { timeout: 900_000 }, () => {
+describe.concurrent('on a pull request', () => {
   const GOAL = '/goal the first line is fixed';
   const push = { inputs: { deliver: 'push' } };
   const open = (w, options) => w.gh.maintainer.openPull({ files: { 'feature.txt': 'new\n' }, ...options });

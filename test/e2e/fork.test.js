@@ -50,7 +50,7 @@ const UNZIP = `const fs = require('fs'), zip = fs.readFileSync('../artifact.zip'
   const data = zip.subarray(30 + zip.readUInt16LE(26) + zip.readUInt16LE(28));
   fs.writeFileSync('goalpost.patch', require('zlib').inflateRawSync(data));`;
 
-describe.concurrent("a fork's code", { timeout: 900_000 }, () => {
+describe.concurrent("a fork's code", () => {
   test("comes back as a patch that applies, under the base's instructions", async (context) => {
     const { expect } = context;
     const text = '```\n@someone fixes #1\n\n/goal stop\n<!-- x -->\t \n';

@@ -21,7 +21,7 @@ async function parted(
   return { ...w, sides: [repo.sha('feature'), repo.sha('main')] };
 }
 
-describe.concurrent('resolving conflicts', { timeout: 900_000 }, () => {
+describe.concurrent('resolving conflicts', () => {
   test("the commit has both parents, and the base's own changes are no findings", async (context) => {
     const { expect } = context;
     const base = {

@@ -5,7 +5,7 @@ import { FILES, FIX, scene, script } from './delivery-scene.js';
 
 const TEMPLATE = '<!-- Say what and why -->\r\n## What\r\n\r\n## Checklist\r\n\r\n- [ ] Tests pass\r\n';
 
-describe.concurrent('the pull request', { timeout: 900_000 }, () => {
+describe.concurrent('the pull request', () => {
   test('shows what changed, each check before and after, the criteria and the cost, with logs folded', async (context) => {
     const { expect } = context;
     const added = "test('one', () => assert.equal(median([2, 10, 3]), 3));";

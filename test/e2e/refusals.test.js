@@ -12,7 +12,7 @@ const TIMEOUT =
   'Unable to determine if workflow can be created or updated due to timeout; `workflows` scope may be required.';
 const CLEAR = { rules: [], refusePush: undefined };
 
-describe.concurrent('refusals', { timeout: 900_000 }, () => {
+describe.concurrent('refusals', () => {
   test.for([
     ['a ruleset', { rules: [{ type: 'creation' }] }, /ruleset.*`goalpost\/\*\*`/],
     ['classic protection', { refusePush: onBranches('protected branch hook declined') }, /Settings &gt; Branches/],

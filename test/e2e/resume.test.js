@@ -6,7 +6,6 @@ import { SAMPLE } from '../support/sample.js';
 import { scene, scribbles } from '../support/scene.js';
 import { until } from '../support/world.js';
 
-const LONG = { timeout: 900_000 };
 const script = (worker) => ({ ...SAMPLE.script, worker });
 const turns = (count) => ({ inputs: { 'max-turns': count } });
 
@@ -22,7 +21,7 @@ async function midTurn(context, options) {
   return { s, job };
 }
 
-test.concurrent('resumes and re-runs buy no turns, and `extend` buys them once', LONG, async (context) => {
+test.concurrent('resumes and re-runs buy no turns, and `extend` buys them once', async (context) => {
   const { expect } = context;
   const s = await scene(context, { script: script(scribbles(20)), job: turns(2) });
   const first = await s.run(s.label());

@@ -6,7 +6,7 @@ const isSigned = (w) => w.gh.site.verified.has(w.gh.repo.sha(BRANCH));
 const personal = (w) => ({ inputs: { 'github-token': w.gh.token({ kind: 'personal', login: 'admin' }) } });
 const asApp = ({ clientId, privateKey }) => ({ inputs: { 'app-client-id': clientId, 'app-private-key': privateKey } });
 
-describe.concurrent('signing in to GitHub', { timeout: 900_000 }, () => {
+describe.concurrent('signing in to GitHub', () => {
   test('a personal token delivers as its owner, where Actions may not', async (context) => {
     const w = await scene(context, { pullRequestsAllowed: false });
     await w.ends('met', w.label(), personal(w));

@@ -184,7 +184,7 @@ test.concurrent('a stop closes the goal of a run that died', async (context) => 
   expect(s.state().holder).toBeUndefined();
 });
 
-test.concurrent('a stop takes the claim from a goal that does not see it', { timeout: 600_000 }, async (context) => {
+test.concurrent('a stop takes the claim from a goal that does not see it', async (context) => {
   const { expect } = context;
   const s = await scene(context);
   const stop = async () => {

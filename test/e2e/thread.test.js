@@ -113,7 +113,7 @@ test.concurrent('on a pull request the models get its text, diff, open threads a
   expect(s.violations()).toEqual([]);
 });
 
-test.concurrent('an hour-long goal stays within 80 requests and 40 writes', { timeout: 900_000 }, async (context) => {
+test.concurrent('an hour-long goal stays within 80 requests and 40 writes', async (context) => {
   const { expect } = context;
   const workflow = 'on: pull_request\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:\n      - run: npm test\n';
   const files = { ...SAMPLE.files, '.github/workflows/ci.yml': workflow };
@@ -123,6 +123,8 @@ test.concurrent('an hour-long goal stays within 80 requests and 40 writes', { ti
   // Three minutes pass in each turn, and the watch looks at the thread after every half of one.
   const pass = async () => {
     for (let skip = 0; skip < 6; skip++) {
+      // A skip that finds the watch asleep wakes it at once.
+      await new Promise((resolve) => setTimeout(resolve, 250));
       const before = polls();
       s.gh.advance(30);
       process.kill(job.pid, 'SIGUSR2');

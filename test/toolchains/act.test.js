@@ -56,6 +56,6 @@ test("the README's workflow starts no job for another label or comment", async (
   const issue = w.gh.stranger.openIssue(SAMPLE.issue);
 
   expect(await act(w, w.gh.maintainer.label(issue, 'bug'))).not.toContain('Set up job');
-  expect(await act(w, w.gh.maintainer.comment(issue, 'Thanks!'))).not.toContain('Set up job');
+  expect(await act(w, w.gh.maintainer.comment(issue, 'Try `/goal` here.'))).not.toContain('Set up job');
   expect(await act(w, w.gh.maintainer.comment(issue, '  /Goal'))).toContain('There is no goal in this thread');
 });

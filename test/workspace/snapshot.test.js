@@ -46,7 +46,7 @@ describe.each(ALL_MODES)('snapshots $name', ({ name: _, ...mode }) => {
     expect(await out(resumed, 'git rev-parse HEAD; git status --porcelain edit binary')).toBe(
       `${head}\n M edit\n?? binary`,
     );
-    expect(await resumed.snapshot()).toEqual({ tree, dropped: [] });
+    expect(await resumed.snapshot()).toEqual({ tree, dropped: [], written: [] });
     await workspace.close();
     expect(repo.sh(FINGERPRINT)).toBe(before);
   });
