@@ -46,6 +46,10 @@ export function output(text: string, max = 6000): string {
   return fence((own.length > max ? excerpt(own, max) : own) || '(no output)', 'text');
 }
 
+export function smallPrint(...parts: Block[]): string {
+  return `<sub>${parts.filter(Boolean).join(' · ')}</sub>`;
+}
+
 export function quote(markdown: string): string {
   return markdown.replace(/^/gm, '> ');
 }

@@ -1,7 +1,7 @@
 import type { GoalState } from '../goal/state.ts';
 import { type Ending, isDone, type Outcome, type Verdict } from '../goal/verdict.ts';
 import { code, fence, link } from '../text/markdown.ts';
-import { type Block, body, bullets, folded, line, output, paragraphs, quote } from './blocks.ts';
+import { type Block, body, bullets, folded, line, output, paragraphs, quote, smallPrint } from './blocks.ts';
 import { showContract, showCriteria } from './evidence.ts';
 import { usage } from './figures.ts';
 
@@ -39,15 +39,13 @@ function goalText({ request }: GoalState): string {
 
 function products(state: GoalState, { repoUrl, refs }: Place): Block {
   const { pull, branch, delivered, work, base } = state;
-  return bullets([
-    ...(pull ? [`Pull request: ${link(`#${pull.number}`, pull.url)}`] : []),
-    ...(!pull && branch && delivered
-      ? [`Pushed to ${code(branch)}: ${link(delivered.commit.slice(0, 7), `${repoUrl}/commit/${delivered.commit}`)}`]
-      : []),
-    ...(work && base && state.ending
-      ? [`Saved work: ${link(work.slice(0, 7), `${repoUrl}/commit/${work}`)}, at ${code(refs.work)}`]
-      : []),
-  ]);
+  const commit = (id: string): string => link(id.slice(0, 7), `${repoUrl}/commit/${id}`);
+  const parts = [
+    pull && `**Pull request:** ${link(`#${pull.number}`, pull.url)}`,
+    !pull && branch && delivered && `**Pushed to** ${code(branch)}: ${commit(delivered.commit)}`,
+    work && base && state.ending && `**Saved work:** ${commit(work)}, at ${code(refs.work)}`,
+  ];
+  return parts.filter(Boolean).join(' · ');
 }
 
 /** The live comment, and the answer to `/goal`. */
@@ -60,7 +58,7 @@ export function statusComment(state: GoalState, place: Place, phase?: string): s
     contract && `**Contract**\n\n${showContract(contract)}`,
     reason && `**Last reason:** ${line(reason, 1000)}`,
     products(state, place),
-    `${usage(state)} · ${link('run log', place.runUrl)}${!ending && place.hasThread ? ' · `/goal stop` ends it' : ''}`,
+    smallPrint(usage(state), link('run log', place.runUrl), !ending && place.hasThread && '`/goal stop` ends it'),
   ]);
 }
 
@@ -88,7 +86,7 @@ export function closingComment({ state, ending, notes, verdict, replaced }: Clos
     !ending.amendment && shown,
     bullets(notes.map((note) => line(note, 800))),
     replaced ? nextGoal(state, place) : place.hasThread ? nextCommand(state, ending) : nextRun(ending, place),
-    `${usage(state)} · ${link('run log', place.runUrl)}`,
+    smallPrint(usage(state), link('run log', place.runUrl)),
     detail && folded('Output', [output(detail)]),
   ]);
 }

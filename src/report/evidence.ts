@@ -51,7 +51,7 @@ const RESULTS = {
 function result(run: (Run & Partial<CheckRun>) | undefined): string {
   if (!run) return 'not run';
   const facts = [
-    run.tests !== undefined && plural(run.tests, 'test'),
+    run.tests !== undefined && `${plural(run.tests, 'test')} ran`,
     run.repeats && `${run.repeats.failed} of ${run.repeats.runs} runs failed`,
     run.flaky && 'flaky: failed once',
   ].filter(Boolean);
@@ -98,12 +98,11 @@ function hostedRows({ before, after }: { before?: Hosted; after?: Hosted }): str
 }
 
 export function showCriteria({ criteria }: Verdict): Block {
-  return bullets(
-    criteria.map(
-      ({ criterion, met, evidence }) =>
-        `${met ? '✅' : '❌'} ${line(criterion, 250)}${evidence ? `: ${line(evidence, 300)}` : ''}`,
-    ),
-  );
+  const rows = criteria.map(({ criterion, met, evidence }) => [
+    `${met ? '✅' : '❌'} ${line(criterion, 250)}`,
+    line(evidence, 300),
+  ]);
+  return table(['Criterion', 'Evidence'], rows);
 }
 
 /** One of each kind comes first, so that hundreds of one kind cannot push another out of sight. */

@@ -4,7 +4,7 @@ import type { GoalState } from '../goal/state.ts';
 import type { Verdict } from '../goal/verdict.ts';
 import { clip, oneLine } from '../text/clip.ts';
 import { link, plain } from '../text/markdown.ts';
-import { body, bullets, folded, line, paragraphs, quote } from './blocks.ts';
+import { body, bullets, folded, line, paragraphs, quote, smallPrint } from './blocks.ts';
 import { caveats, showChecks, showContract, showCriteria, showFindings, showLogs, showSize, some } from './evidence.ts';
 import { usage } from './figures.ts';
 
@@ -38,7 +38,7 @@ function reference({ thread, state }: Origin, closes: boolean): string {
 }
 
 function footer({ state, runUrl }: Origin): string {
-  return `◎ Goalpost · ${usage(state)} · ${link('run log', runUrl)}`;
+  return smallPrint('◎ Goalpost', usage(state), link('run log', runUrl));
 }
 
 export function pullBody(report: PullReport): string {

@@ -18,9 +18,9 @@ describe.concurrent('the pull request', () => {
     await w.ends('met', w.labelled());
     const [open, folded] = w.pull().body.split(/(?=<details>)(.*)/s);
     expect(open).toMatch(/^Closes #1 · 2 files changed, \+2 −1\n\n`sort\(\)` with no comparator/);
-    expect(open).toContain('| `npm test` | ❌ failed (2 tests) | ✅ passed (3 tests) |');
+    expect(open).toContain('| `npm test` | ❌ failed (2 tests ran) | ✅ passed (3 tests ran) |');
     expect(open).toMatch(/\(demonstration\) \| ❌ failed \| ✅ passed/);
-    expect(open).toContain('- ✅ `median([9, 100, 10])` returns 10');
+    expect(open).toContain('| ✅ `median([9, 100, 10])` returns 10');
     expect(open).toMatch(/turn 1 of 20 · .* · \$0\.\d+ of \$10\.00/);
     expect(open).not.toContain('```');
     expect(folded).toMatch(/\n20000\n\[Lines left out/);
@@ -69,7 +69,7 @@ describe.concurrent('the pull request', () => {
       'in `z.test.js`',
       'Closes #1 · 202 files',
       '| ❌ failed | ✅ passed |',
-      '- ✅ 0 ',
+      '| ✅ 0 ',
       '**Evaluator:**',
       'turn 1 of 20',
     ])
