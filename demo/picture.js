@@ -36,7 +36,7 @@ try {
     ...['--disable-background-networking', '--disable-component-update', '--disable-sync'],
     ...(process.getuid?.() === 0 ? ['--no-sandbox'] : []),
     `--user-data-dir=${join(folder, 'profile')}`,
-    '--window-size=1400,900',
+    '--window-size=1400,940',
     `--screenshot=${resolve('docs/demo.png')}`,
     join(folder, 'page.html'),
   ]);
