@@ -22,5 +22,5 @@ jobs:
           node-version: 20
       - uses: actions/setup-python@v6
         with:
-          python-version: '3.12'
+          python-version: "3.12"
       - run: .ci/run
