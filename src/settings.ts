@@ -4,15 +4,18 @@ import { Fault } from './goal/errors.ts';
 /** Inputs that the action and the CLI share, by their public names. Empty means the default. */
 export type Inputs = (name: string) => string;
 
+/** Within a YAML block, a comment and a list's dash are text, but people mean them as YAML does. */
 export const lines = z.string().transform((text) =>
   text
     .split(/[\r\n]+/)
-    .map((line) => line.trim())
-    .filter(Boolean),
+    .map((line) => line.trim().replace(/^-\s+/, ''))
+    .filter((line) => line && !line.startsWith('#')),
 );
 
 /** Names and hosts hold no spaces or commas, so people separate them either way. */
-export const words = z.string().transform((text) => text.split(/[\s,]+/).filter(Boolean));
+export const words = lines.transform((given) =>
+  given.flatMap((line) => line.replace(/\s#.*/, '').split(/[\s,]+/)).filter(Boolean),
+);
 
 export function choice<const T extends [string, ...string[]]>(...values: T): z.ZodType<T[number], string> {
   return z

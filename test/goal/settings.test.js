@@ -21,3 +21,17 @@ test('inputs are read as people type them', () => {
   });
   expect(settingsOf({}).ceilings).toEqual({ turns: 20, minutes: 60, usd: 10 });
 });
+
+test('what is commented out of a list is not in it, and a dash is no part of an item', () => {
+  const typed = {
+    'pass-env': '# DEPLOY_KEY\nDATABASE_URL # not ADMIN_URL',
+    'allowed-hosts': '- a.example\n- b.example, c.example\n#*',
+    protected: '- vendor/\n# docs/',
+    checks: '# Lint first\ngrep -q " #" a.txt',
+  };
+  expect(settingsOf(typed)).toMatchObject({
+    passEnv: ['DATABASE_URL'],
+    allowedHosts: ['a.example', 'b.example', 'c.example'],
+    given: { protected: ['vendor/'], checks: ['grep -q " #" a.txt'] },
+  });
+});
