@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import Anthropic from '@anthropic-ai/sdk';
+import { defaultCredentials } from '@anthropic-ai/sdk/lib/credentials/credential-chain';
 import { oidcFederationProvider } from '@anthropic-ai/sdk/lib/credentials/oidc-federation';
 import { messageOf } from '../goal/errors.ts';
 import { CLIENT, DEFAULTS, MB, type Provider, type ProviderOptions, refuse, Settings } from './provider-settings.ts';
@@ -32,6 +33,21 @@ async function anthropic(settings: Settings): Promise<Provider> {
   if (key) return connect({ apiKey: key.value }, remedy(key.source));
   const authToken = settings.secret('ANTHROPIC_AUTH_TOKEN');
   if (authToken) return connect({ authToken }, remedy('`ANTHROPIC_AUTH_TOKEN`'));
+  const profile = settings.get('ANTHROPIC_PROFILE');
+  if (profile) {
+    const fix = 'Check the profile that `ANTHROPIC_PROFILE` names, and sign in to it again.';
+    const found =
+      (await defaultCredentials({ baseURL, fetch }, profile).catch((error) =>
+        refuse(`The profile cannot be read (${messageOf(error)}). ${fix}`, error),
+      )) ?? refuse(`There is no profile \`${profile}\`. ${fix}`);
+    const credentials: typeof found.provider = async (options) => {
+      const access = await found.provider(options);
+      settings.options.onSecret(access.token);
+      return access;
+    };
+    const host = settings.url('ANTHROPIC_BASE_URL') ?? found.baseURL ?? baseURL;
+    return connect({ credentials, defaultHeaders: found.extraHeaders, baseURL: host }, fix);
+  }
   if (settings.get('ANTHROPIC_FEDERATION_RULE_ID')) {
     return connect(
       { credentials: await federation(settings, baseURL) },
@@ -70,7 +86,8 @@ async function federation(settings: Settings, baseURL: string) {
 async function identityToken(settings: Settings): Promise<string> {
   const { idToken, onSecret } = settings.options;
   const file = settings.get('ANTHROPIC_IDENTITY_TOKEN_FILE');
-  const token = file ? (await readFile(file, 'utf8')).trim() : await idToken?.(ANTHROPIC_API);
+  const given = file ? (await readFile(file, 'utf8')).trim() : settings.get('ANTHROPIC_IDENTITY_TOKEN');
+  const token = given ?? (await idToken?.(ANTHROPIC_API));
   if (!token) throw new Error('there is none');
   onSecret(token);
   return token;

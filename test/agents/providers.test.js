@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { connectProvider } from '../../src/agents/providers.ts';
 import { Fault } from '../../src/goal/errors.ts';
 import { PROJECT } from '../support/bundle.js';
@@ -85,6 +85,28 @@ test('federation brings a new identity token to each exchange', async () => {
     expect(granted).toBe(true);
     expect(secrets).toEqual(expect.arrayContaining([assertion, access_token]));
   }
+});
+
+test('federation takes an identity token from its variable', async () => {
+  const { model, connect } = await serving('anthropic');
+  expect(await ask(await connect({ env: { ...FEDERATION, ANTHROPIC_IDENTITY_TOKEN: 'dummy-jwt' } }))).toBe('Hi');
+  expect(model.exchanges[0].assertion).toBe('dummy-jwt');
+});
+
+test('a named profile signs in, and a missing one is refused by name', async () => {
+  const { model, secrets, connect } = await serving('anthropic');
+  const folder = scratch();
+  vi.stubEnv('ANTHROPIC_CONFIG_DIR', folder);
+  onTestFinished(() => vi.unstubAllEnvs());
+  const files = { configs: { authentication: { type: 'user_oauth' } }, credentials: { access_token: model.key } };
+  for (const [kind, content] of Object.entries(files)) {
+    mkdirSync(join(folder, kind), { mode: 0o700 });
+    writeFileSync(join(folder, kind, 'work.json'), JSON.stringify(content), { mode: 0o600 });
+  }
+  const named = (name) => connect({ env: { ANTHROPIC_API_KEY: '', ANTHROPIC_PROFILE: name } });
+  expect(await ask(await named('work'))).toBe('Hi');
+  expect(secrets).toContain(model.key);
+  await expect(named('other')).rejects.toThrow('`ANTHROPIC_PROFILE`');
 });
 
 test('Bedrock takes a bearer token, and has ids and prices of its own', async () => {
