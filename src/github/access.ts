@@ -17,7 +17,7 @@ export class Access {
 
   constructor(
     private readonly github: GitHub,
-    private readonly allowedBots: string[],
+    readonly allowedBots: string[],
   ) {}
 
   /** A person with write access, or a bot named in `allowed-bots`. */

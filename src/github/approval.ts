@@ -1,4 +1,4 @@
-import type { Request } from '../goal/state.ts';
+import type { GoalState, Request } from '../goal/state.ts';
 import { clean } from '../text/clean.ts';
 import type { Access } from './access.ts';
 import { allPages, type GitHub, type Patience, query } from './client.ts';
@@ -34,11 +34,19 @@ export function isOutdated(request: Request, thread: Thread): boolean {
   return request.title !== title || request.text !== text;
 }
 
+/** Outsiders' text from this time on is withheld. That is all of it, until a writer has set or resumed the goal. */
+export function approvedUntil({ unattended, setAt, approvedAt }: GoalState): string {
+  return unattended && approvedAt === setAt ? new Date(0).toISOString() : approvedAt;
+}
+
+type Editor = { login: string; __typename: string } | null;
+
 interface Inspected {
   repository: {
     issue: {
       lastEditedAt: string | null;
-      editor: { login: string; __typename: string } | null;
+      editor: Editor;
+      userContentEdits: { nodes: ({ editedAt: string; editor: Editor } | null)[] | null } | null;
       closedByPullRequestsReferences: { nodes: ({ number: number; state: string } | null)[] | null } | null;
     };
   };
@@ -49,6 +57,7 @@ const INSPECT = `query ($owner: String!, $repo: String!, $number: Int!) {
     issue(number: $number) {
       lastEditedAt
       editor { login __typename }
+      userContentEdits(first: 100) { nodes { editedAt editor { login __typename } } }
       closedByPullRequestsReferences(first: 10) { nodes { number state } }
     }
   }
@@ -65,11 +74,15 @@ export async function inspect(
   const {
     lastEditedAt,
     editor,
+    userContentEdits: history,
     closedByPullRequestsReferences: pulls,
   } = (await query<Inspected>(github, INSPECT, { number: issue.number })).repository.issue;
   const rename = issue.events.findLast(({ event }) => event === 'renamed');
+  const userOf = (who?: Editor) => who && { login: who.login, type: who.__typename };
   const edits = [
-    { at: lastEditedAt, by: editor && { login: editor.login, type: editor.__typename } },
+    { at: lastEditedAt, by: userOf(editor) },
+    // A writer who ticks a box edits the body too, and has not thereby approved the edit before theirs.
+    ...(history?.nodes ?? []).map((edit) => ({ at: edit?.editedAt, by: userOf(edit?.editor) })),
     { at: rename?.created_at, by: rename?.actor },
   ];
   // Times have a grain of one second, so a tie counts as later.

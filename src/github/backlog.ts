@@ -4,7 +4,7 @@ import { UnreadableState } from '../goal/state.ts';
 import { type DigestRow, digest } from '../report/digest.ts';
 import { plural } from '../report/figures.ts';
 import { repoUrl } from './client.ts';
-import { type Examined, endedByAccident, examine, UNCHANGED } from './due.ts';
+import { type Examined, endedByAccident, examine, pullIsClosed, pullIsOpen, UNCHANGED } from './due.ts';
 import type { Job } from './job.ts';
 import { explained } from './refusals.ts';
 import { type Order, runGoal } from './run-goal.ts';
@@ -108,7 +108,8 @@ async function pick(job: Job): Promise<Picked> {
   for (const thread of threads.filter(({ isPull }) => !isPull)) {
     const { number } = thread;
     const saved = states.get(String(number));
-    const seen = `${thread.fingerprint} ${saved?.commit}`;
+    // Naming a bot is the remedy for a label that it applied, so that must outdate the memo.
+    const seen = [thread.fingerprint, saved?.commit, ...access.allowedBots].join(' ');
     const remembered = known[number]?.seen === seen ? known[number] : undefined;
     if (remembered) memo[number] = remembered;
     let why = (await plainReason(job, thread, saved, openPulls.get(number))) ?? remembered?.why;
@@ -149,11 +150,9 @@ async function plainReason(
   const state = saved?.state;
   if (state instanceof UnreadableState) return state.message;
   if (state && (await isRunning(job, state))) return 'A running goal holds it.';
-  if (openPull) return `It has an open pull request, #${openPull}.`;
+  if (openPull) return pullIsOpen(openPull);
   if (!state || endedByAccident(state) || state.ending?.seen !== thread.fingerprint) return undefined;
-  return state.pull
-    ? `Its pull request, #${state.pull.number}, is closed. Apply the label again for a new try.`
-    : UNCHANGED;
+  return state.pull ? pullIsClosed(state.pull.number) : UNCHANGED;
 }
 
 /** The issues that a pull request is for, by its branch or its closing keywords. */

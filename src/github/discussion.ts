@@ -1,7 +1,9 @@
 import { sections } from '../agents/briefing.ts';
+import { messageOf } from '../goal/errors.ts';
 import type { GoalState } from '../goal/state.ts';
 import { clean, tagged } from '../text/clean.ts';
-import { clip } from '../text/clip.ts';
+import { clip, oneLine } from '../text/clip.ts';
+import { approvedUntil } from './approval.ts';
 import { query } from './client.ts';
 import { parseCommand } from './command.ts';
 import type { Job } from './job.ts';
@@ -77,11 +79,18 @@ export async function discussionOf(
   job: Job,
   thread: Thread,
   state: GoalState,
+  note: (text: string) => void,
 ): Promise<{ context: string; illustrated: Illustrated[] }> {
-  const filter = new Filter(job, state.approvedAt);
-  const [all, pull] = await Promise.all([
+  const filter = new Filter(job, approvedUntil(state));
+  // The models are told too, so that they do not take what is missing for empty.
+  const unread = (what: string) => (error: unknown) => {
+    note(`The pull request's ${what} could not be read: ${clip(oneLine(messageOf(error)), 200)}`);
+    return `(The pull request's ${what} could not be read, so nothing is known of them.)`;
+  };
+  const [all, diff, reviews] = await Promise.all([
     listComments(job.github, thread.number),
-    thread.isPull && pullContext(job, thread.number, filter),
+    thread.isPull && diffOf(job, thread.number).catch(unread('changes')),
+    thread.isPull && reviewsOf(job, thread.number, filter).catch(unread('reviews')),
   ]);
   const remarks = all.filter((comment) => !looksLikeOurs(comment) && !parseCommand(comment.body ?? ''));
   const comments = await filter.show(
@@ -96,7 +105,8 @@ export async function discussionOf(
   const { thread: own, anchor, earlier, request } = state;
   const context = sections(
     own && tagged(thread.isPull ? 'pull_request' : 'issue', `${own.title}\n\n${own.body}`, { number: thread.number }),
-    pull,
+    diff,
+    reviews,
     anchor && tagged('request_points_at', anchor.hunk, { path: anchor.path, lines: anchor.lines }),
     ...comments.map(({ text }) => text),
     remarks.length > comments.length && `(${remarks.length - comments.length} other comments are not shown.)`,
@@ -169,12 +179,8 @@ export function hunkEnd(hunk: string, lines = 12): string {
   return clip(hunk.split('\n').slice(-lines).join('\n'), 6000);
 }
 
-async function pullContext(job: Job, number: number, filter: Filter): Promise<string> {
-  const { api, repo } = job.github;
-  const [{ repository }, { data: files }] = await Promise.all([
-    query<Reviews>(job.github, REVIEWS, { number }),
-    api.pulls.listFiles({ ...repo, pull_number: number, per_page: 100 }),
-  ]);
+async function reviewsOf(job: Job, number: number, filter: Filter): Promise<string> {
+  const { repository } = await query<Reviews>(job.github, REVIEWS, { number });
   const { reviews, reviewThreads } = repository.pullRequest;
   const threads: string[] = [];
   const unresolved = reviewThreads.nodes.filter(({ isResolved }) => !isResolved);
@@ -188,6 +194,11 @@ async function pullContext(job: Job, number: number, filter: Filter): Promise<st
     if (shown.length > 0) threads.push(tagged('unresolved_review_thread', text, { path, line: line ?? undefined }));
   }
   const summaries = await filter.show((reviews?.nodes ?? []).filter(({ body }) => body).map(remarkOf));
+  return sections(...summaries.map(({ text }) => tagged('review', text)), ...threads);
+}
+
+async function diffOf({ github: { api, repo } }: Job, number: number): Promise<string> {
+  const { data: files } = await api.pulls.listFiles({ ...repo, pull_number: number, per_page: 100 });
   let room = MAX_DIFF_CHARS;
   const diff = files.map(({ filename, status, patch = '' }) => {
     const fits = patch.length <= Math.min(room, MAX_DIFF_CHARS / 2);
@@ -195,9 +206,5 @@ async function pullContext(job: Job, number: number, filter: Filter): Promise<st
     return `--- ${filename} (${status})\n${fits ? patch : '(too long to show here)'}`;
   });
   if (files.length === 100) diff.push('(Only the first 100 files are listed.)');
-  return sections(
-    tagged('pull_request_diff', diff.join('\n')),
-    ...summaries.map(({ text }) => tagged('review', text)),
-    ...threads,
-  );
+  return tagged('pull_request_diff', diff.join('\n'));
 }

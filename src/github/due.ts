@@ -6,6 +6,7 @@ import { inspect, issueRequest, lastLabelling, listEvents, type ThreadEvent } fr
 import { parseCommand } from './command.ts';
 import type { Job } from './job.ts';
 import { again, setOrder, takeEdits } from './orders.ts';
+import { openPullOf } from './pulls.ts';
 import type { Order } from './run-goal.ts';
 import { skipped } from './runner.ts';
 import { listComments, looksLikeOurs, type Thread } from './thread.ts';
@@ -15,6 +16,10 @@ import type { RawComment } from './trigger.ts';
 export type Examined = { order: Order; why?: undefined } | { why: string; lasting: boolean; order?: Order };
 
 export const UNCHANGED = 'It is unchanged since its last answer.';
+
+export const pullIsOpen = (number: number): string => `It has an open pull request, #${number}.`;
+export const pullIsClosed = (number: number): string =>
+  `Its pull request, #${number}, is closed. Apply the label again for a new try.`;
 
 export function endedByAccident({ ending }: GoalState): boolean {
   return !ending || ending.transient;
@@ -45,12 +50,14 @@ export async function examine(
   });
   if (editedByOutsider)
     return {
-      why: 'Someone without write access edited it after it was labelled. Apply the label again to approve that.',
+      why: job.access.unsure
+        ? 'It was edited after it was labelled, and GitHub would not say whether its editor has write access.'
+        : 'Someone without write access edited it after it was labelled. Apply the label again to approve that.',
       lasting: true,
     };
   const goal = { id: `label-${labelling.id}`, setAt: labelling.created_at, request: issueRequest(thread) };
   const order = unlessChanged(setOrder(job, thread, goal, { replaces: false }), saved.commit);
-  return openPull ? { why: `It has an open pull request, #${openPull}.`, lasting: false, order } : { order };
+  return openPull ? { why: pullIsOpen(openPull), lasting: false, order } : { order };
 }
 
 function isNewGoal({ id, created_at: at }: ThreadEvent, state: GoalState): boolean {
@@ -80,19 +87,19 @@ async function examineEnded(job: Job, thread: Thread, state: GoalState, commit: 
     return again(previous);
   };
   const order = unlessChanged({ key: String(thread.number), thread, decide }, commit);
-  if (state.pull)
-    return {
-      why: `Its pull request, #${state.pull.number}, is closed. Apply the label again for a new try.`,
-      lasting: true,
-      order,
-    };
+  // Only the run that met a goal may say so again: its pull request may have been turned down since.
+  const ifAsked = isDone(ending?.outcome) && state.lastRun !== job.github.run.id ? undefined : order;
+  if (state.pull) {
+    const open = state.branch && (await openPullOf(job.github, state.branch));
+    return { why: open ? pullIsOpen(open.number) : pullIsClosed(state.pull.number), lasting: !open, order: ifAsked };
+  }
   if (endedByAccident(state) || answers.length > 0) return { order };
   if (ending?.outcome === 'needs-input') {
     const edited = structuredClone(state);
     await takeEdits(job, thread, edited);
     if (!edited.ending) return { order };
   }
-  return { why: UNCHANGED, lasting: true, order };
+  return { why: UNCHANGED, lasting: true, order: ifAsked };
 }
 
 /** What writers have said since the closing comment. */

@@ -7,7 +7,7 @@ import { tagged } from '../text/clean.ts';
 import { clip } from '../text/clip.ts';
 import { recentSubjects, survey } from '../workspace/digest.ts';
 import type { Workspace } from '../workspace/view.ts';
-import { isOutdated } from './approval.ts';
+import { approvedUntil, isOutdated } from './approval.ts';
 import { readHosted, runsLinkedIn } from './ci/read.ts';
 import { repoUrl } from './client.ts';
 import { discussionOf } from './discussion.ts';
@@ -55,7 +55,7 @@ export async function gather(run: GoalRun, logs: Promise<Workspace['logs']>): Pr
     );
   const reader = createReader(github, {
     trusted: (login) => access.trusts({ login }),
-    approvedAt: state.approvedAt,
+    approvedAt: approvedUntil(state),
     approved,
   });
   const numbers = [...asked.replaceAll(`${repoUrl(github)}/issues/`, ' #').matchAll(/(?<![\w/&])#(\d{1,9})\b/g)].map(
@@ -77,7 +77,7 @@ export async function gather(run: GoalRun, logs: Promise<Workspace['logs']>): Pr
   };
   const [known, discussion, issues] = await Promise.all([
     repository(),
-    thread && discussionOf(job, thread, state),
+    thread && discussionOf(job, thread, state, note),
     Promise.all(
       linked.map(async (number) =>
         tagged('linked_issue', clip(await reader.read(`issues/${number}`), 8000), { number }),

@@ -46,7 +46,7 @@ async function handle(job: Job, trigger: Trigger): Promise<Result> {
   if (sender && !(await job.access.trusts(sender))) return skipped(job.access.refusal(sender));
   if (trigger.kind === 'sweep') return sweep(job);
   if (trigger.kind === 'input')
-    return runInputs(job, { asked: job.env.GITHUB_EVENT_NAME === 'workflow_dispatch', linkedRun: trigger.linkedRun });
+    return runInputs(job, { ...trigger, asked: job.env.GITHUB_EVENT_NAME === 'workflow_dispatch' });
 
   const thread = threadOf(trigger.thread);
   const on = trigger.kind === 'comment' ? { comment: trigger.comment.id, inline: trigger.inline } : {};

@@ -60,7 +60,8 @@ export async function findTarget(run: GoalRun): Promise<Target> {
   const { state, emit } = run;
   if (target.way === 'propose') await chooseBranch(run, target);
   if (target.way === 'propose' && target.follows === heads(target.branch)) {
-    emit({ type: 'note', text: `\`${target.branch}\` has commits by others, so the work starts from them.` });
+    const text = `\`${target.branch}\` has commits by others, so the work starts from them. What its pull request already fixes cannot be reproduced there: to start from \`${target.onto}\`, close that and set the goal again.`;
+    emit({ type: 'note', text });
   }
   if (target.way === 'push' && state.pull) {
     emit({
@@ -83,9 +84,9 @@ async function onBranch({ job, state }: GoalRun): Promise<Target> {
   return { way: 'propose', branch: '', onto, commit, trusted: commit, baseCommit: commit };
 }
 
-async function onPull({ job, emit }: GoalRun, number: number): Promise<Target> {
+async function onPull({ job, emit, state: { approvedAt } }: GoalRun, number: number): Promise<Target> {
   const { github, remote } = job;
-  const { head, base, state } = (await github.api.pulls.get({ ...github.repo, pull_number: number })).data;
+  const { head, base, state, user } = (await github.api.pulls.get({ ...github.repo, pull_number: number })).data;
   if (state !== 'open')
     throw new Stop({ outcome: 'needs-input', reason: 'This pull request is closed. Reopen it first.' });
   const about = { branch: head.ref, onto: head.ref, upstream: base.ref };
@@ -94,6 +95,13 @@ async function onPull({ job, emit }: GoalRun, number: number): Promise<Target> {
       throw new Stop({
         outcome: 'needs-input',
         reason: "A fork's code runs only in the sandbox. Remove `sandbox: off` from the workflow.",
+      });
+    }
+    // A comment names no commit, and a commit's own date is its maker's word. The time of the push is GitHub's.
+    if (Date.parse(head.repo?.pushed_at ?? '') >= Date.parse(approvedAt) && !(await job.access.trusts(user))) {
+      throw new Stop({
+        outcome: 'needs-input',
+        reason: 'The fork was pushed to after this goal was asked for. Look at what the pull request holds now.',
       });
     }
     const trusted = await fetchBranch(job, base.ref);

@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { allPages, briefly, type GitHub, type Patience, statusOf } from './client.ts';
-import { type RawComment, type RawThread, sameLabel } from './trigger.ts';
+import { type RawComment, type RawThread, sameLabel, type User } from './trigger.ts';
 
 /** An issue or a pull request. */
 export interface Thread {
   number: number;
   title: string;
   body: string;
+  author?: User | null;
   isPull: boolean;
   open: boolean;
   labels: string[];
@@ -23,6 +24,7 @@ export function threadOf(raw: RawThread): Thread {
     number: raw.number,
     title: raw.title,
     body: raw.body ?? '',
+    author: raw.user,
     isPull: Boolean(raw.pull_request ?? raw.head),
     open: raw.state !== 'closed',
     labels: (raw.labels ?? []).map((label) => (typeof label === 'string' ? label : (label.name ?? ''))),

@@ -10,6 +10,7 @@ export interface RawThread {
   number: number;
   title: string;
   body?: string | null;
+  user?: User | null;
   state?: string;
   labels?: (string | { name?: string })[];
   updated_at: string;
@@ -34,7 +35,8 @@ export interface RawComment {
 export interface Payload {
   action?: string;
   sender?: User;
-  repository?: { id: number };
+  ref?: string;
+  repository?: { id: number; default_branch?: string };
   label?: { name: string };
   issue?: RawThread;
   pull_request?: RawThread;
@@ -45,8 +47,8 @@ export interface Payload {
 export type Trigger =
   | { kind: 'label'; thread: RawThread; sender: User }
   | { kind: 'comment'; thread: RawThread; sender: User; comment: RawComment; command: Command; inline: boolean }
-  /** `sender` is set where the event is one that an outsider could fire. */
-  | { kind: 'input'; sender?: User; linkedRun?: number }
+  /** `sender` is set where the event is one that an outsider could fire, and `thread` is what they acted on. */
+  | { kind: 'input'; sender?: User; thread?: RawThread; linkedRun?: number }
   | { kind: 'sweep'; sender?: User };
 
 /** `advice` belongs in the job summary. */
@@ -79,9 +81,13 @@ export function triggerOf(name: string, payload: Payload, input: (name: string) 
   }
   if (command && thread && comment?.user)
     return { kind: 'comment', thread, sender: comment.user, comment, command, inline };
-  const asker = TRUSTED_EVENTS.includes(name) ? undefined : sender;
+  // A bot's own branch holds code that no writer has seen. What a bot merges, such as a queue, a writer has.
+  const botsBranch =
+    name === 'push' && sender?.type === 'Bot' && payload.ref !== `refs/heads/${repository?.default_branch}`;
+  const asker = TRUSTED_EVENTS.includes(name) && !botsBranch ? undefined : sender;
   if (input('goal') || input('issue')) {
-    return fromFork ? skip('The event comes from a fork.') : { kind: 'input', sender: asker, linkedRun: run?.id };
+    if (fromFork) return skip('The event comes from a fork.');
+    return { kind: 'input', sender: asker, thread: asker && (issue ?? pull), linkedRun: run?.id };
   }
   if (name === 'schedule' || name === 'workflow_dispatch') return { kind: 'sweep', sender: asker };
   if (name === 'issues' && action === 'labeled' && issue && sender) {

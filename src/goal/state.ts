@@ -30,6 +30,8 @@ export const GoalState = z.object({
   lastRun: z.number().optional(),
   /** When a writer last set or resumed it. Outsiders' text from after this time is withheld. */
   approvedAt: Time,
+  /** A workflow set it, with no writer there to approve anyone's text. */
+  unattended: z.boolean().optional(),
   request: Request,
   /** The thread's own text as approved, for a condition set in a thread. */
   thread: z.object({ title: z.string(), body: z.string() }).optional(),
@@ -83,7 +85,7 @@ export const GoalState = z.object({
   /** The run that has claimed the goal, and when it last saved. */
   holder: z.object({ run: z.number(), attempt: z.number(), claim: z.string(), at: Time }).optional(),
   statusComment: z.number().optional(),
-  /** For a standing goal: the commit that its last run had checked out. */
+  /** For a goal that the `goal` input set: the commit that its last run was about. */
   checkedOut: ObjectId.optional(),
   baseBranch: z.string().optional(),
   branch: z.string().optional(),

@@ -189,6 +189,51 @@ test.concurrent('`issue` takes one labelled issue, with the same approval, and a
   expect((await sweep({ inputs: { issue: 99 } })).outputs.reason).toContain('no such issue');
 });
 
+test.concurrent("a writer's edit approves no outsider's, and naming a bot approves its label at once", async (context) => {
+  const { expect } = context;
+  const { w, numbers, sweep } = await backlog(context, ['Edited twice']);
+  w.gh.stranger.edit(numbers[0], '- [ ] Do something else.');
+  w.gh.maintainer.edit(numbers[0], '- [x] Do something else.');
+  const { number } = w.gh.as('sorter[bot]').label(w.gh.stranger.openIssue({ title: 'Sorted', body: 'x' }));
+  const list = async (inputs) => issuesOf(await sweep({ inputs: { triage: 'list', ...inputs }, checkout: false }));
+
+  expect(await list()).toEqual([]);
+  w.gh.fail('/permission', { status: 403, message: 'Forbidden', times: 1 });
+  w.labelled({ title: 'Looked up in vain', body: 'x' });
+  expect(await list()).toEqual([]);
+  expect(await list({ 'allowed-bots': 'sorter' })).toEqual([number, number + 1]);
+  expect(w.violations()).toEqual([]);
+});
+
+test.concurrent('a swept goal can be stopped, the sweep goes on, and the next leaves it stopped', async (context) => {
+  const { expect } = context;
+  const script = { planner: ({ text }) => (text.includes('Slow') ? hang() : QUESTION) };
+  const { w, numbers, sweep } = await backlog(context, ['Slow', 'Vague'], { script });
+  const running = await w.start(w.gh.maintainer.schedule());
+  await until(() => w.model.requests.length > 0, { seconds: 300 });
+  const stop = await w.run(w.gh.maintainer.comment(numbers[0], '/goal stop'));
+
+  expect(stop.outputs.outcome, stop.log).toBe('cleared');
+  expect((await running.done).summary).toMatch(/Slow \| cleared[\s\S]*Vague \| needs-input/);
+  w.gh.maintainer.comment(numbers[0], 'Later, perhaps.');
+  expect(issuesOf(await sweep())).toEqual([]);
+});
+
+test.concurrent('a dispatched `issue` that was met says what became of its pull request', async (context) => {
+  const { expect } = context;
+  const { w, numbers } = await backlog(context, ['Unwanted'], { script: MENDS });
+  const dispatch = () => w.run(w.gh.maintainer.dispatch(), { inputs: { issue: numbers[0] } });
+  expect((await w.rerun(await dispatch(), { inputs: { issue: numbers[0] } })).outputs.outcome).toBe('met');
+
+  expect((await dispatch()).outputs).toMatchObject({ outcome: 'skipped', reason: 'It has an open pull request, #2.' });
+  w.gh.maintainer.close(2);
+  expect((await dispatch()).outputs).toMatchObject({
+    outcome: 'skipped',
+    reason: expect.stringContaining('is closed'),
+  });
+  expect(w.violations()).toEqual([]);
+});
+
 test('ten due issues are picked from 1,000 in 60 requests, and ten jobs at once fit the rate limits', async (context) => {
   const { expect } = context;
   const { w, sweep } = await backlog(context, [], { script: ASKS });

@@ -145,6 +145,15 @@ describe.concurrent('on a pull request', () => {
     context.expect(w.last()).toContain('default or protected branch');
   });
 
+  test('reviews and changes that cannot be read are a note, for people and for the models', async (context) => {
+    const w = await scene(context);
+    w.gh.maintainer.openPull({ files: { 'feature.txt': 'new\n' } });
+    for (const route of ['graphql', 'pulls/1/files']) w.gh.fail(route, { status: 422, message: 'Too large' });
+    await w.ends('met', w.say('/goal the first line is fixed'));
+    for (const text of [w.last(), w.model.by('evaluator')[0].text])
+      for (const what of ['reviews', 'changes']) context.expect(text).toContain(`${what} could not be read`);
+  });
+
   test('a push meanwhile is kept, and the work is proven again on it', async (context) => {
     const { expect } = context;
     const w = await scene(context);

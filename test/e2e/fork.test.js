@@ -80,6 +80,15 @@ describe.concurrent("a fork's code", () => {
     context.expect([clone.read('a.txt'), clone.read('extra.txt').length]).toEqual([FIXED, size]);
   });
 
+  test('is not read if it was pushed after the command, until a writer resumes', async (context) => {
+    const w = await forked(context);
+    const command = w.say(GOAL);
+    w.gh.stranger.push({ fork: true, branch: 'feature', files: { 'late.txt': 'late\n' } });
+    await w.ends('needs-input', command);
+    context.expect(w.model.requests).toEqual([]);
+    await w.ends('met', w.say('/goal resume'));
+  });
+
   test('is neither dropped nor called met when the upload fails', async (context) => {
     const w = await forked(context, { script: script([[FIX, bash("printf 'a\\r\\n' > dos.txt")]]) });
     await w.ends('needs-input', w.say(GOAL));

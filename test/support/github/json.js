@@ -23,6 +23,7 @@ export function repoJson(site, fork) {
     full_name: fullName,
     owner: userJson(site, user),
     fork: Boolean(fork),
+    ...(fork && user.forkPushedAt && { pushed_at: user.forkPushedAt }),
     private: site.settings.private,
     default_branch: defaultBranch,
     url: `${site.apiUrl}/repos/${fullName}`,

@@ -98,6 +98,7 @@ export class Person {
     const parent = from ? repo.sha(from) : (repo.sha(ref) ?? repo.sha('HEAD'));
     const act = this.#act();
     const sha = repo.commit({ ref, parent, files, message, login, at: act.at });
+    if (fork) this.#user.forkPushedAt = act.at;
     refsMoved(this.#site, act);
     return sha;
   }
