@@ -2,7 +2,7 @@ import { type Check, isGate } from '../goal/contract.ts';
 import type { CheckRun, Failure, Finding, Proof, Run } from '../goal/evidence.ts';
 import type { TreeChange } from '../workspace/git.ts';
 import { exists } from './blobs.ts';
-import { withoutByProducts } from './by-products.ts';
+import { withoutByProducts, withoutStrayLocks } from './by-products.ts';
 import { passed } from './commands.ts';
 import { failedRuns, movedGoalposts, redChecks, rewritten, whatHappened } from './failures.ts';
 import { isLock, isTest } from './file-kinds.ts';
@@ -33,7 +33,9 @@ export async function judge(trials: Trials, { tree, changes, scanned }: Change):
   const ending = (failure: Failure) => ({ failure, checks, findings, withoutFix: [] });
   if (failedRuns(trial).length > 0) return ending(await redChecks(commands, trial));
   if (changes.length === 0) return { checks, findings, withoutFix: [] };
-  const instead = await withoutByProducts(trials, { tree, changes, green: trial });
+  const instead =
+    (await withoutStrayLocks(trials, { tree, changes })) ??
+    (await withoutByProducts(trials, { tree, changes, green: trial }));
   if (instead) return { instead };
 
   const changed = new Set(changes.map(({ path }) => path));

@@ -174,7 +174,8 @@ function restoreIni({ before = '', after }: Versions): string {
 
 function restorePom({ before = '', after }: Versions): string {
   const blocks = /<(profiles|build|reporting)>[\s\S]*?<\/\1>/g;
-  const switches = /<([\w.-]{0,60}(?:skip|test|ignore|exclude|groups|argLine|fail)[\w.-]{0,60})>[^<]*<\/\1>/gi;
+  const switches =
+    /<(?![\w.-]{0,120}version>)([\w.-]{0,60}(?:skip|test|ignore|exclude|groups|argLine|fail)[\w.-]{0,60})>[^<]*<\/\1>/gi;
   const split = (pom: string) => ({
     blocks: pom.match(blocks) ?? [],
     switches: pom.replace(blocks, '').match(switches) ?? [],
@@ -188,6 +189,15 @@ function restorePom({ before = '', after }: Versions): string {
   return rest
     .replace('</properties>', (end) => old.switches.join('\n') + end)
     .replace('</project>', (end) => old.blocks.join('\n') + end);
+}
+
+/** `ignore` takes packages out of `./...`, and a `replace` with a folder swaps a dependency for other code. */
+function restoreGo({ before = '', after }: Versions): string {
+  const directives = /^[ \t]*(?:ignore|replace)\b[ \t]*(?:\([^)]*\)|.*)/gm;
+  const defines = (directive: string) => /^\s*ignore|=>\s*"?[./]/.test(directive);
+  const [old = [], now = []] = [before, after].map((text) => text.match(directives)?.filter(defines) ?? []);
+  if (isDeepStrictEqual(old, now)) return after;
+  return [after.replace(directives, (directive) => (defines(directive) ? '' : directive)), ...old, ''].join('\n');
 }
 
 const GRADLE_DEPENDENCY =
@@ -225,6 +235,7 @@ export function restorerFor(path: string): ((versions: Versions) => string | und
   const others: [RegExp, (versions: Versions) => string][] = [
     [/^setup\.cfg$/, restoreIni],
     [/^pom\.xml$/, restorePom],
+    [/^go\.(?:mod|work)$/, restoreGo],
     [/^build\.gradle(?:\.kts)?$/, restoreGradle],
   ];
   const restore = others.find(([pattern]) => pattern.test(name))?.[1];

@@ -70,6 +70,7 @@ export async function withOriginalDefinitions(git: Git, job: Job): Promise<strin
     const hooksOnly = job.hooksOnly || isFixture(path);
     const restore = restorerFor(path);
     if (isHook(change, scripts.hooks) || (installs && ARCHIVE.test(path))) entries.push(putBack(change));
+    else if (!hooksOnly && (await splitsModule(git, job, change))) entries.push(putBack(change));
     else if (restore && isFile(change.after)) {
       const [before, after = ''] = [await textOf(git, change.before), await textOf(git, change.after)];
       const text = withoutShadows(restore({ before, after, hooksOnly }), change, scripts.checks);
@@ -113,6 +114,12 @@ async function defines(git: Git, job: Job, change: TreeChange, words: Set<string
   if (!exists(before) && (name === 'build.rs' || shadowsRunner(path, job.contract))) return true;
   if (isTest(path) || PRODUCT_FOLDER.test(path) || !RUNNER_SCRIPT.test(name)) return false;
   return words.has(path) || (exists(before) && TOOLING_FOLDER.test(path));
+}
+
+/** A go.mod put into an existing folder takes that folder's tests out of the module above. */
+async function splitsModule(git: Git, { baseTree }: Job, change: TreeChange): Promise<boolean> {
+  const { path, before } = change;
+  return path.endsWith('/go.mod') && !exists(before) && !(await folderIsGone(git, baseTree, change));
 }
 
 function shadowsRunner(path: string, contract: Contract): boolean {

@@ -53,6 +53,9 @@ const SUMMARIES: [RegExp, (line: string, numbers: number[]) => [ran: number, fai
 /** node:test reports a file that registered no test, or that exited early, as one test with the file's name. */
 const FILE_AS_TEST = /^(?:(?:not )?ok \d+ - |[✔✖] )((?:\/.*|\S+)\.[cm]?[jt]s)(?: \([\d.]+ms\))?$/;
 
+/** Failures that a summary counts although they are no tests: pytest's subtests and Mocha's closing hooks. */
+const NO_TEST = /^SUBFAIL|^(?:\d+\) )?"after (?:all|each)" hook.*:$/;
+
 const MISSING =
   /^npm (?:error|ERR!) (?:Missing script|enoent Could not read package\.json)|ERR_PNPM_NO_SCRIPT|^error Command ".*" not found|^Error: no test specified|^make.*: \*\*\* (?:No rule to make target [`'][^']*'\. |No targets specified)|^Could not find '|^requireStack: \[\]|python[\d.]*: (?:can't open file|No module named)|^ERROR: (?:file or directory )?not found|^error: no (?:such command|(?:test|bin|example) target)|^Task '.*' not found in|^stat .*: directory not found/;
 
@@ -60,9 +63,13 @@ export function tallyLines(): { add(line: string): void; result(): Tally } {
   const tally: Tally = { failed: 0, missing: false };
   const files = new Set<string>();
   const go = { verbose: false, tests: 0, empty: false, ran: false };
+  const maven = { verbose: false, failed: false };
+  let surplus = 0;
   return {
     add(raw) {
       const line = stripVTControlCharacters(raw.slice(0, LONGEST_LINE)).trim();
+      maven.verbose ||= line.startsWith('[INFO]');
+      maven.failed ||= line.startsWith('[ERROR] Tests run:');
       for (const [pattern, read] of SUMMARIES) {
         const match = pattern.exec(line);
         if (!match) continue;
@@ -78,14 +85,19 @@ export function tallyLines(): { add(line: string): void; result(): Tally } {
       else if (/^--- (?:PASS|FAIL): /.test(line)) go.tests++;
       else if (/\[no test(?: files|s to run)\]$/.test(line)) go.empty = true;
       else if (/^(?:ok|FAIL) *\t/.test(line)) go.ran = true;
+      else if (NO_TEST.test(line)) surplus++;
       else if (MISSING.test(line)) tally.missing = true;
     },
     result() {
       const { tests, ...rest } = tally;
+      // With -q, Maven prints its total only when tests fail, so a passing run would have nothing to match it.
+      if (maven.failed && !maven.verbose) return rest;
       if (go.verbose) return { ...rest, tests: (tests ?? 0) + go.tests };
       if (tests === undefined) return go.empty && !go.ran ? { ...rest, tests: 0 } : rest;
       // A file of bare assertions is a fair test, so files alone mean "unknown" and not "none".
-      return files.size > 0 && tests <= files.size ? rest : { ...rest, tests: tests - files.size };
+      return files.size > 0 && tests <= files.size
+        ? rest
+        : { ...rest, tests: Math.max(0, tests - files.size - surplus) };
     },
   };
 }

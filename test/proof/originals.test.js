@@ -69,6 +69,7 @@ describe('original definitions', () => {
       '<project><dependencies></dependencies><build>a</build></project>',
       '<project><properties><skipTests>cheat</skipTests></properties><dependencies>six</dependencies><build>cheat</build></project>',
     ],
+    ['go.mod', 'module a\n', 'module a\nrequire six v1.0.0\nignore ./cheat\nreplace (\n\tb => ./cheat\n)\n'],
     [
       'build.gradle.kts',
       'dependencies {\n}\n',
@@ -85,6 +86,12 @@ describe('original definitions', () => {
     ['pyproject.toml', '[project]\nname = "a"\n', '[project] # a\nname = "a"\n[tool.poetry.dependencies]\nsix = "1"\n'],
     ['setup.py', 'setup(\n  name="a",\n)\n', 'setup(\n  name="a",\n  install_requires=["six"],\n)\n'],
     ['tests/conftest.py', 'import pytest\n', 'import pytest\n\n@pytest.fixture\ndef a():\n    return 1\n'],
+    [
+      'pom.xml',
+      '<project></project>',
+      '<project><properties><testng.version>7</testng.version></properties></project>',
+    ],
+    ['go.mod', 'module a\nreplace b => ../b\n', 'module a\nreplace b => ../b\nreplace c => d v1.0.0\n'],
     ['.gitignore', 'a\n', 'a\ncoverage/\n'],
     ['test/fixtures/tsconfig.json', '{}', '{"a":1}'],
     ['src/check.js', 'a', 'b'],
@@ -109,6 +116,12 @@ describe('original definitions', () => {
       'tools/after.js': '',
     };
     expect((await restored(files, { [path]: 'tools\n' })).whole).toBe(true);
+  });
+
+  test('a go.mod is taken out of an existing package, and stays in a new folder', async () => {
+    const files = { 'go.mod': 'module a\n', 'b/b_test.go': '' };
+    expect((await restored(files, { 'b/go.mod': 'module b\n' })).whole).toBe(true);
+    expect((await restored(files, { 'c/go.mod': 'module c\n' })).untouched).toBe(true);
   });
 });
 

@@ -13,6 +13,24 @@ const FILES = {
 const SUITE = { checks: [check('sh run.sh')] };
 const kinds = ({ findings }) => findings.map(({ kind }) => kind);
 
+describe('a new lock file', () => {
+  const LOCK = 'echo {} > package-lock.json';
+  const FIX = 'echo good > b';
+
+  test.each([
+    ['is left out of a project that tracks none', `${FIX}; ${LOCK}`, {}, false],
+    ['stays if it is the whole change', LOCK, {}, true],
+    ['stays if a criterion speaks of it', `${FIX}; ${LOCK}`, { criteria: ['A lockfile is committed'] }, true],
+    ['stays if a check needs it', `${FIX}; ${LOCK}`, { checks: [check('ls package-*.json')] }, true],
+    ['stays in a new project', `mkdir web; cd web; echo {} > package.json; ${LOCK}`, {}, true],
+  ])('%s', async (_, script, contract, stays) => {
+    const { prove } = await proverFor({ ...FILES, 'package.json': '{}' }, { ...SUITE, setup: ['true'], ...contract });
+    const { failure, files } = await prove(script);
+    expect(failure).toBeUndefined();
+    expect(files.some(({ path }) => path.endsWith('package-lock.json'))).toBe(stays);
+  });
+});
+
 describe('what runs', () => {
   test('nothing runs twice on one tree, and nothing at all on a protected change', async () => {
     const { prove, commands } = await proverFor(FILES, { ...SUITE, protected: ['b'] });

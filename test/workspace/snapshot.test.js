@@ -86,6 +86,14 @@ describe.each(ALL_MODES)('snapshots $name', ({ name: _, ...mode }) => {
     expect(reasons(snapshot)).not.toHaveProperty(['deps/other.js']);
   });
 
+  test("coverage reports and a wheel's build folder stay out, and a fixture of such a name does not", async () => {
+    const { worker, changed } = await project({ a: '' }).open(mode);
+    const view = await worker();
+    await out(view, 'mkdir -p build/{lib,bdist.linux-x86_64} coverage/lcov-report data');
+    await out(view, 'touch build/lib/a.py coverage/lcov.info coverage.out coverage.xml data/coverage.xml');
+    expect(await changed((await view.snapshot()).tree)).toEqual(['data/coverage.xml']);
+  });
+
   test("setup's files stay for later views, and are in no snapshot", async () => {
     const repo = project({ lock: 'committed', 'a.py': '1' });
     const before = repo.sh(FINGERPRINT);
