@@ -32,6 +32,11 @@ export class Commands {
     return run;
   }
 
+  /** A command of the harness's own, which is no evidence. */
+  async chore(view: View, command: string): Promise<void> {
+    await view.exec(command, { timeoutMs: LEAST_ALLOWANCE_MS, signal: this.options.signal });
+  }
+
   /** `timeoutMs` covers all repeats. With `survey` they go on after a failure, to show how often it fails. */
   async check(
     view: View,

@@ -51,7 +51,18 @@ export function createProver(options: ProverOptions): Prover {
       const deadline = Date.now() + timeLeftMs() / 2;
       installation = await install(options, { commands, contract, base, deadline, previous: installation });
       const { image, tree: baseTree, seconds: setupSeconds, broken } = installation;
-      const trials = new Trials({ git, commands, contract, base, baseTree, image, setupSeconds, timeLeftMs });
+      const { sandboxed } = workspace;
+      const trials = new Trials({
+        git,
+        commands,
+        contract,
+        base,
+        baseTree,
+        image,
+        sandboxed,
+        setupSeconds,
+        timeLeftMs,
+      });
       current = { trials, judged: new Map() };
       if (!broken) return trials.survey(deadline);
       trials.baseline.broken = broken;

@@ -4,6 +4,7 @@ import type { Git, TreeChange } from '../workspace/git.ts';
 import type { Image, View } from '../workspace/view.ts';
 import { allowanceMs, type Commands, passed } from './commands.ts';
 import { dependencyChanges, installCommands } from './dependencies.ts';
+import { staleOutputRemoval } from './stale-output.ts';
 
 /** A check, and the command that stands for it this time: its own, or a narrow one. */
 export interface Step {
@@ -27,6 +28,8 @@ export interface Ground {
   baseTree: string;
   /** The base after setup. */
   image: Image;
+  /** Views are copies, so untracked files may be removed from them. */
+  sandboxed: boolean;
   /** How long the base's setup took. */
   setupSeconds: number;
   timeLeftMs: () => number;
@@ -156,6 +159,10 @@ export class Trials {
       const timeoutMs = allowanceMs(Math.max(setupSeconds, INSTALL_SECONDS), timeLeftMs());
       const run = await commands.plain(view, command, { timeoutMs, exports: true });
       if (!passed(run)) return { ...run, stage: 'setup' };
+    }
+    if (this.ground.sandboxed && contract.build.length > 0 && tree !== baseTree) {
+      const removal = staleOutputRemoval(await git.changes(baseTree, tree));
+      if (removal) await commands.chore(view, removal);
     }
     for (const command of contract.build) {
       const timeoutMs = limit?.() ?? allowanceMs(this.#seconds.get(command) ?? 0, timeLeftMs());

@@ -32,6 +32,15 @@ describe('a new lock file', () => {
 });
 
 describe('what runs', () => {
+  test("an earlier step's output of a deleted source is gone before the build, unless it is tracked", async () => {
+    const build = 'mkdir -p dist && cp src/*.js dist';
+    const files = { '.gitignore': 'dist/\n', 'src/a.js': '', 'src/b c.js': '', 'src/d.js': '', 'lib/d.js': '' };
+    const contract = { build: [build], checks: [check('ls dist/a.js "dist/b c.js" lib/d.js')] };
+    const { prove } = await proverFor(files, contract, { before: build });
+    expect((await prove('rm src/d.js')).failure).toBeUndefined();
+    expect((await prove('rm "src/b c.js"')).failure?.kind).toBe('checks');
+  });
+
   test('nothing runs twice on one tree, and nothing at all on a protected change', async () => {
     const { prove, commands } = await proverFor(FILES, { ...SUITE, protected: ['b'] });
     expect(await prove('true')).toMatchObject({ checks: [{ status: 'passed', tests: 1 }], files: [], diff: '' });
