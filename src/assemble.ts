@@ -105,7 +105,7 @@ export async function attempt(options: Attempt, run: (goal: Goal) => Promise<End
     ending = endingOf(options.explain?.(error) ?? error, signal);
   }
   try {
-    await store.finish(await goal?.worker.take());
+    await store.keep(await goal?.worker.take());
   } catch (error) {
     emit({ type: 'note', text: `The last steps of the work could not be saved: ${messageOf(error)}` });
   }

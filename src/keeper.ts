@@ -8,43 +8,30 @@ export interface KeeperOptions {
   state: GoalState;
   git: Git;
   redactor: Redactor;
-  /** Stores `state`, and the commit that `state.work` names. */
+  /** Stores `state`, and the commit that `state.work` names. Writes take effect in the order of their calls. */
   persist(): Promise<void>;
   /** Told of a write that failed with nobody waiting for it. */
   fail(error: unknown): void;
 }
 
-/** Turns trees into the state's work, and has the state stored, one write at a time. */
+/** Turns trees into the state's work, and has the state stored. */
 export class Keeper implements Store {
   #kept = '';
-  #writing: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly options: KeeperOptions) {}
 
   async save(tree?: string): Promise<void> {
-    await this.#keep(tree);
-    await this.#write();
+    await this.keep(tree);
+    await this.options.persist();
   }
 
   async saveSoon(tree?: string): Promise<void> {
-    await this.#keep(tree);
-    this.#write().catch(this.options.fail);
+    await this.keep(tree);
+    this.options.persist().catch(this.options.fail);
   }
 
-  /** Takes the last tree. The caller stores it, with the ending. */
-  async finish(tree: string | undefined): Promise<void> {
-    await this.#keep(tree);
-    await this.#writing;
-  }
-
-  #write(): Promise<void> {
-    const written = this.#writing.then(this.options.persist);
-    this.#writing = written.catch(() => {});
-    return written;
-  }
-
-  /** The work is the tree less what may not be pushed. */
-  async #keep(tree: string | undefined): Promise<void> {
+  /** Makes the tree the state's work, less what may not be pushed, and stores nothing. */
+  async keep(tree: string | undefined): Promise<void> {
     const { state, git, redactor } = this.options;
     const { base, contract } = state;
     if (!tree || !base || this.#kept === base.commit + tree) return;
