@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { messageOf } from '../goal/errors.ts';
-import { UnreadableState } from '../goal/state.ts';
+import { type GoalState, UnreadableState } from '../goal/state.ts';
 import { type DigestRow, digest } from '../report/digest.ts';
 import { plural } from '../report/figures.ts';
-import { repoUrl } from './client.ts';
+import { briefly, repoUrl } from './client.ts';
 import { type Examined, endedByAccident, examine, pullIsClosed, pullIsOpen, UNCHANGED } from './due.ts';
 import type { Job } from './job.ts';
 import { explained } from './refusals.ts';
@@ -12,7 +12,7 @@ import type { Result } from './runner.ts';
 import { isRunning, jsonCommit, loadAll, readJson, type Saved } from './store.ts';
 import { type Thread, threadOf } from './thread.ts';
 
-/** A hosted job is killed at six hours. The margin is for earlier steps, a last proof and the delivery. */
+/** A hosted job is killed at six hours. The margin is for a last proof and the delivery. */
 const JOB_MINUTES = 360 - 20;
 /** Each examination costs requests, of which the whole repository has 1,000 an hour. */
 const MAX_EXAMINED_IN_VAIN = 100;
@@ -23,20 +23,21 @@ const Memo = z.record(z.string(), z.object({ seen: z.string(), why: z.string() }
 type Memo = z.infer<typeof Memo>;
 
 interface Picked {
-  due: { thread: Thread; order: Order }[];
+  due: { thread: Thread; order: Order; state?: GoalState }[];
   passed: { number: number; why: string }[];
 }
 
 export async function sweep(job: Job): Promise<Result> {
   const { triage, ceilings } = job.settings();
   const { due, passed } = await pick(job);
+  const started = triage === 'run' && due.length > 0 ? await startOfRun(job) : 0;
   const rows: DigestRow[] = [];
   let fatal: Result | undefined;
-  for (const { thread, order } of due) {
+  for (const { thread, order, state } of due) {
     const { number, title } = thread;
     if (triage === 'list') rows.push({ number, title, outcome: 'due', reason: '', turns: 0, usd: 0 });
     else if (fatal || job.signal.aborted) passed.push({ number, why: 'The sweep ended early.' });
-    else if (process.uptime() / 60 + ceilings.minutes > JOB_MINUTES) {
+    else if ((Date.now() - started) / 60_000 + minutesLeft(ceilings.minutes, state) > JOB_MINUTES) {
       passed.push({ number, why: "It could run past the job's six hours. Lower `max-minutes`, or use a matrix." });
     } else {
       const { result, row } = await take(job, thread, order);
@@ -54,6 +55,17 @@ export async function sweep(job: Job): Promise<Result> {
     summary: digest({ rows, passed, fatal: fatal?.reason, repoUrl: repoUrl(job.github) }),
     sweep: { issues: rows.map(({ number }) => number), turns: total('turns'), usd: total('usd') },
   };
+}
+
+/** Earlier steps count towards the job's six hours. The run began no later than the job did. */
+async function startOfRun({ github: { api, repo, run } }: Job): Promise<number> {
+  const reply = await api.actions.getWorkflowRun({ ...repo, run_id: run.id, ...briefly() }).catch(() => undefined);
+  return Math.min(performance.timeOrigin, Date.parse(reply?.data.run_started_at ?? '') || Number.POSITIVE_INFINITY);
+}
+
+/** An extended goal may have more left than a new one gets. */
+function minutesLeft(ceiling: number, state: GoalState | undefined): number {
+  return Math.max(ceiling, state ? ceiling * state.allowances - state.spent.ms / 60_000 : 0);
 }
 
 /** The row counts what this sweep spent, and not what earlier runs of the goal did. */
@@ -118,7 +130,7 @@ async function pick(job: Job): Promise<Picked> {
     if (!why) {
       const state = saved?.state instanceof UnreadableState ? undefined : saved?.state;
       const examined = await examine(job, thread, { state, commit: saved?.commit ?? '' }).catch(unexamined);
-      if (examined.why === undefined) picked.due.push({ thread, order: examined.order });
+      if (examined.why === undefined) picked.due.push({ thread, order: examined.order, state });
       else {
         why = examined.why;
         inVain += 1;

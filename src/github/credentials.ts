@@ -3,6 +3,7 @@ import { retry } from '@octokit/plugin-retry';
 import { Octokit } from '@octokit/rest';
 import { Fault, messageOf } from '../goal/errors.ts';
 import { statusOf } from './client.ts';
+import { once } from './once.ts';
 
 export interface Account {
   login: string;
@@ -62,18 +63,6 @@ export async function signIn(options: SignInOptions): Promise<Credentials> {
 
 function refusal(message: string, cause?: unknown): Fault {
   return new Fault(message, { shared: true, cause });
-}
-
-/** Remembers an answer, and forgets a failure. */
-function once<T>(ask: () => Promise<T>): () => Promise<T> {
-  let answer: Promise<T> | undefined;
-  return () => {
-    answer ??= ask().catch((error) => {
-      answer = undefined;
-      throw error;
-    });
-    return answer;
-  };
 }
 
 function client({ apiUrl, fetch }: SignInOptions, auth: unknown, authStrategy?: unknown): Octokit {

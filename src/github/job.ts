@@ -13,6 +13,7 @@ import { workingTree } from '../workspace/workspace.ts';
 import { Access } from './access.ts';
 import { connect, type GitHub, repoUrl } from './client.ts';
 import { type Credentials, signIn } from './credentials.ts';
+import { once } from './once.ts';
 import type { Runner } from './runner.ts';
 import { DEFAULT_LABEL } from './trigger.ts';
 
@@ -75,14 +76,6 @@ function readJobSettings(): JobSettings {
   };
 }
 
-function once<T>(make: () => T): () => T {
-  let made: { value: T } | undefined;
-  return () => {
-    made ??= { value: make() };
-    return made.value;
-  };
-}
-
 export async function openJob({
   env,
   runner,
@@ -115,10 +108,10 @@ export async function openJob({
   const root = env.GITHUB_WORKSPACE ?? '';
   const source = existsSync(join(root, '.git')) ? new Git(join(root, '.git'), env) : undefined;
   const git = await Git.borrow(source, join(scratch, 'git'), env);
-  const settings = once(() => {
+  const settings = (): JobSettings => {
     if (badApp) throw badApp;
     return readJobSettings();
-  });
+  };
   return {
     env,
     runner,

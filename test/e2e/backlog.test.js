@@ -150,9 +150,13 @@ test.concurrent('a running goal is left alone, and a dead or cancelled one is ta
 
 test.concurrent("no issue starts that could run past the job's six hours", async (context) => {
   const { w, sweep } = await backlog(context, ['Long'], { script: MENDS });
-  const result = await sweep({ inputs: { 'max-minutes': 355 } });
+  const fiveHoursOfEarlierSteps = () => {
+    w.gh.runs.at(-1).created_at = new Date(Date.now() - 5 * 3600_000).toISOString();
+  };
 
-  context.expect(result.summary).toContain("past the job's six hours");
+  for (const job of [{ inputs: { 'max-minutes': 355 } }, { before: fiveHoursOfEarlierSteps }]) {
+    context.expect((await sweep(job)).summary).toContain("past the job's six hours");
+  }
   context.expect(w.model.requests).toEqual([]);
 });
 
