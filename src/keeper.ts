@@ -26,7 +26,8 @@ export class Keeper implements Store {
   }
 
   async saveSoon(tree?: string): Promise<void> {
-    await this.keep(tree);
+    // With no tree the write starts at once, before the next turn is counted.
+    if (tree) await this.keep(tree);
     this.options.persist().catch(this.options.fail);
   }
 
