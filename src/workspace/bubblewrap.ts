@@ -89,7 +89,8 @@ export async function ensureBubblewrap(env: Env, { mayInstall, signal }: Options
     '-c',
     ':',
   ];
-  const probe = () => failureOf(bwrap, [...HOLDER, ...inner], { env: { PATH: SYSTEM_PATH }, signal });
+  // Never aborted: bubblewrap that is killed as it starts leaves a child that waits for ever.
+  const probe = () => failureOf(bwrap, [...HOLDER, ...inner], { env: { PATH: SYSTEM_PATH } });
   let failure = await probe();
   if (failure && env.RUNNER_ENVIRONMENT === 'github-hosted') {
     await asRoot(['sysctl', '--ignore', '-w', ...SYSCTLS], env, signal);
