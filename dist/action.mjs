@@ -1,4 +1,4 @@
 import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);
 import{d as t}from"./chunks/chunk-3C673VWZ.mjs";import"./chunks/chunk-CQIUKODE.mjs";import"./chunks/chunk-FK35JUN6.mjs";import{appendFileSync as i,readFileSync as p}from"node:fs";var e={...process.env},T=e.GITHUB_EVENT_PATH?JSON.parse(p(e.GITHUB_EVENT_PATH,"utf8")):{},s=t(e.GITHUB_EVENT_NAME??"",T,o=>e[`INPUT_${o.toUpperCase()}`]?.trim()??"");if(s.kind==="skip"){console.log(`skipped: ${s.reason}`);let o={outcome:"skipped",reason:s.reason,turns:0,"cost-usd":0,issues:"[]"},a=Object.entries(o).map(([n,r])=>`${n}=${r}
 `);e.GITHUB_OUTPUT&&i(e.GITHUB_OUTPUT,a.join("")),s.advice&&e.GITHUB_STEP_SUMMARY&&i(e.GITHUB_STEP_SUMMARY,`${s.reason}
-`)}else{(await import("./chunks/memory-5EQYLHH5.mjs")).keepHeapSmall();let{main:o}=await import("./chunks/main-HKE6ZAG4.mjs");await o(s,e),process.stdout.write("",()=>process.exit())}
+`)}else{(await import("./chunks/memory-5EQYLHH5.mjs")).keepHeapSmall();let{main:o}=await import("./chunks/main-UTM36YJJ.mjs");await o(s,e),process.stdout.write("",()=>process.exit())}
